@@ -1,0 +1,93 @@
+import { constants } from 'node:os';
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+
+export const libc = koffi.load('libc.so.6');
+
+const rawSyscall = libc.func('long syscall(long number, ...)');
+const rawMmap = libc.func(
+  'uintptr_t mmap(void *address, size_t length, int protection, int flags, int fd, long offset)',
+);
+const rawMunmap = libc.func('int munmap(uintptr_t address, size_t length)');
+const strerror = libc.func('const char *strerror(int code)');
+
+/** x86-64 numbers of the system calls that Node does not offer. */
+const SYSCALL_NUMBERS = {
+  ioctl: 16,
+  setgroups: 116,
+  setresuid: 117,
+  setresgid: 119,
+  prctl: 157,
+  gettid: 186,
+  perf_event_open: 298,
+  bpf: 321,
+  fsopen: 430,
+  fsconfig: 431,
+  fsmount: 432,
+  openat2: 437,
+} as const;
+
+/** Shaped like Node's own system errors, so `errorCode` reads both. */
+export class SystemError extends Error {
+  readonly code: string;
+
+  constructor(
+    operation: string,
+    readonly errno: number,
+  ) {
+    super(`${operation}: ${strerror(errno)}`);
+    this.code = getSystemErrorName(-errno);
+  }
+}
+
+/** A buffer or string is passed as a pointer that is valid for this call only. Throws `SystemError`. */
+export function syscall(name: keyof typeof SYSCALL_NUMBERS, ...args: (number | string | ArrayBufferView)[]): number {
+  const typed = args.flatMap((arg) => [
+    typeof arg === 'number' ? 'long' : typeof arg === 'string' ? 'str' : 'void *',
+    arg,
+  ]);
+  const result = Number(rawSyscall(SYSCALL_NUMBERS[name], ...typed));
+  const errno = koffi.errno();
+  if (result < 0) throw new SystemError(name, errno);
+  return result;
+}
+
+const O_CLOEXEC = 0x80000;
+const RESOLVE_NO_MAGICLINKS = 0x02;
+const RESOLVE_IN_ROOT = 0x10;
+
+/** Opens `path` as if `rootFd` were `/`, so that no symbolic link or `..` leads outside it. Takes `fs.constants`. */
+export function openInRoot(rootFd: number, path: string, flags: number): number {
+  const how = BigUint64Array.of(BigInt(flags | O_CLOEXEC), 0n, BigInt(RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS));
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return syscall('openat2', rootFd, path, how, how.byteLength);
+    } catch (error) {
+      // The kernel gives up when a rename or a mount anywhere races with a `..` in the path.
+      if (attempt === 8 || !(error instanceof SystemError) || error.errno !== constants.errno.EAGAIN) throw error;
+    }
+  }
+}
+
+const PROT_READ = 1;
+const PROT_WRITE = 2;
+const MAP_SHARED = 1;
+const MAP_FAILED = 2n ** 64n - 1n;
+
+/** Kernel memory seen from here. Touching `buffer` after `unmap`, or writing to a read-only one, kills the process. */
+export class SharedMemory {
+  readonly buffer: ArrayBuffer;
+  private readonly address: bigint;
+
+  constructor(fd: number, offset: number, length: number, writable: boolean) {
+    const address = rawMmap(null, length, writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, fd, offset);
+    const errno = koffi.errno();
+    this.address = BigInt(address);
+    if (this.address === MAP_FAILED) throw new SystemError('mmap', errno);
+    this.buffer = koffi.view(this.address, length);
+  }
+
+  unmap(): void {
+    rawMunmap(this.address, this.buffer.byteLength);
+  }
+}

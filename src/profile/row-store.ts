@@ -1,0 +1,87 @@
+const INITIAL_CAPACITY = 64;
+
+function grown<Column extends Int32Array | Float64Array>(column: Column): Column {
+  const larger = new (column.constructor as new (length: number) => Column)(column.length * 2);
+  larger.set(column);
+  return larger;
+}
+
+/**
+ * Growing columns of integer keys and numeric values, with no object per row. Fill `key`, then call `find` or
+ * `append`. Both may replace the columns, so read `keys` and `values` only afterwards.
+ */
+export class RowStore {
+  readonly key: Int32Array;
+  readonly keys: Int32Array[];
+  readonly values: Float64Array[];
+  length = 0;
+  private capacity = INITIAL_CAPACITY;
+  /** Open addressing; a slot holds a row number plus one. */
+  private slots = new Int32Array(INITIAL_CAPACITY * 2);
+
+  constructor(keyCount: number, valueCount: number) {
+    this.key = new Int32Array(keyCount);
+    this.keys = Array.from({ length: keyCount }, () => new Int32Array(INITIAL_CAPACITY));
+    this.values = Array.from({ length: valueCount }, () => new Float64Array(INITIAL_CAPACITY));
+  }
+
+  /** The row for `key`, added with zero values if it is new. Do not mix with `append`. */
+  find(): number {
+    if (this.length * 2 >= this.slots.length) this.rehash();
+    const { key, keys, slots } = this;
+    let hash = 0;
+    for (let column = 0; column < key.length; column++) hash = mix(hash, key[column]);
+    const mask = slots.length - 1;
+    for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
+      const row = slots[slot] - 1;
+      if (row < 0) {
+        slots[slot] = this.length + 1;
+        return this.append();
+      }
+      let column = 0;
+      while (column < key.length && keys[column][row] === key[column]) column++;
+      if (column === key.length) return row;
+    }
+  }
+
+  append(): number {
+    const { key, keys, values } = this;
+    if (this.length === this.capacity) {
+      this.capacity *= 2;
+      for (let column = 0; column < keys.length; column++) keys[column] = grown(keys[column]);
+      for (let column = 0; column < values.length; column++) values[column] = grown(values[column]);
+    }
+    for (let column = 0; column < key.length; column++) keys[column][this.length] = key[column];
+    return this.length++;
+  }
+
+  addValueColumn(): void {
+    this.values.push(new Float64Array(this.capacity));
+  }
+
+  copyKeys(): Int32Array[] {
+    return this.keys.map((column) => column.slice(0, this.length));
+  }
+
+  copyValues(): Float64Array[] {
+    return this.values.map((column) => column.slice(0, this.length));
+  }
+
+  private rehash(): void {
+    const slots = new Int32Array(this.slots.length * 2);
+    const mask = slots.length - 1;
+    for (let row = 0; row < this.length; row++) {
+      let hash = 0;
+      for (const column of this.keys) hash = mix(hash, column[row]);
+      let slot = hash & mask;
+      while (slots[slot] !== 0) slot = (slot + 1) & mask;
+      slots[slot] = row + 1;
+    }
+    this.slots = slots;
+  }
+}
+
+function mix(hash: number, value: number): number {
+  const product = Math.imul(hash ^ value, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}

@@ -1,0 +1,32 @@
+import type { TargetSpec } from '../target/target';
+
+/** Plain data, so that it can cross to a worker. */
+export interface RecordOptions {
+  readonly target: TargetSpec;
+  /** Record waits as well as CPU time. */
+  readonly offCpu?: boolean;
+  /** Record wakers, lock holders and kernel locks. Implies `offCpu`. */
+  readonly locks?: boolean;
+  /** Keep the order of events. Implies `offCpu`. */
+  readonly timeline?: boolean;
+  /** Timer samples a second on each CPU. */
+  readonly frequencyHz?: number;
+  /** Further events to sample, by perf's names. */
+  readonly events?: readonly string[];
+  /** Follow processes that the target starts. On by default. */
+  readonly children?: boolean;
+  /** The most user frames to keep, counted from the leaf. */
+  readonly maxDepth?: number;
+  /** Stacks of waits a second on each CPU. Beyond this, short waits are sampled. */
+  readonly stackBudget?: number;
+  /** How often totals are collected, which is the finest step of `--from` and `--to`. */
+  readonly windowMs?: number;
+  /** Look up source lines and inlined frames. On by default. */
+  readonly sourceLines?: boolean;
+  /** Give a launched Mono, Node, Java or Python the switches that its stacks need. On by default. */
+  readonly runtimeSwitches?: boolean;
+}
+
+export const DEFAULT_FREQUENCY_HZ = 997;
+export const DEFAULT_STACK_BUDGET = 2000;
+export const MAX_USER_FRAMES = 512;
