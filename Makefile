@@ -1,19 +1,72 @@
+# docs/contributing.md describes each target.
+BIN := node_modules/.bin
+VITEST := scripts/as-root $(BIN)/vitest run
+
 BPF_OBJECTS := $(patsubst bpf/%.bpf.c,dist/bpf/%.bpf.o,$(wildcard bpf/*.bpf.c))
 BPF_HEADERS := $(wildcard bpf/*.h bpf/*/*.h)
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Werror -D__TARGET_ARCH_x86 -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
-BIN := node_modules/.bin
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Werror -D__TARGET_ARCH_x86 -I/usr/include/x86_64-linux-gnu
+C_SOURCES := $(wildcard bpf/*.c demo/*.c) $(BPF_HEADERS)
 
-.PHONY: build check format
+.PHONY: all node-modules build demo check format test test-slow test-kernels test-all bench clean
+.DELETE_ON_ERROR:
+# Suites that time themselves must not run side by side.
+.NOTPARALLEL:
 
-build: $(BPF_OBJECTS)
+all: node-modules
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory build
+
+# A global install from git passes its own settings down, and they would leave out the tools that the build needs.
+NPM_LOCAL := --global=false --location=project --prefix="$(CURDIR)" --include=dev --dry-run=false
+node-modules:
+	@npm ls $(NPM_LOCAL) >/dev/null 2>&1 || npm ci $(NPM_LOCAL) --ignore-scripts --no-audit --no-fund
+
+build: $(BPF_OBJECTS) dist/demo/shop
 	node scripts/bundle.mjs
 
 dist/bpf/%.bpf.o: bpf/%.bpf.c $(BPF_HEADERS)
 	@mkdir -p $(@D)
-	clang $(BPF_FLAGS) -c $< -o $@
+	clang $(BPF_FLAGS) -fdebug-prefix-map="$(CURDIR)"=. -c $< -o $@
 	llvm-strip -g $@
+
+# Without frame pointers, as distributions build. The source goes beside it for `annotate`.
+dist/demo/shop: demo/shop.c
+	@mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && gcc -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -Werror -pthread \
+		-fdebug-prefix-map="$$PWD"=. shop.c -o shop
+
+demo: all
+	@scripts/as-root bin/wallprof demo
 
 check:
 	$(BIN)/biome ci --error-on-warnings .
 	$(BIN)/tsc
-	clang-format --dry-run -Werror $(wildcard bpf/*.c) $(BPF_HEADERS) </dev/null
+	clang-format --dry-run -Werror $(C_SOURCES)
+
+format:
+	$(BIN)/biome check --write .
+	clang-format -i $(C_SOURCES)
+
+test: all
+	@scripts/install-packages test
+	@$(MAKE) --no-print-directory check
+	$(VITEST) --project unit
+	$(VITEST) --project live
+
+test-slow: all
+	@scripts/install-packages test slow
+	$(VITEST) --project slow
+
+test-kernels: all
+	@scripts/install-packages guest
+	$(VITEST) --project guest
+
+test-all: test test-slow test-kernels
+
+bench: all
+	@scripts/install-packages bench
+	@scripts/as-root node scripts/bench.mjs $(ONLY)
+
+clean:
+	rm -rf build dist
