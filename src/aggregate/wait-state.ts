@@ -1,0 +1,12 @@
+import { BLOCKED, NONE, type Profile, RUNNABLE, RUNNABLE_REASONS, type Wait } from '../profile/model';
+
+const RUNNABLE_REASON_SET: ReadonlySet<string> = new Set(RUNNABLE_REASONS);
+
+export function stateOfWait(profile: Profile, wait: number): number {
+  return wait !== NONE && RUNNABLE_REASON_SET.has(profile.waits[wait].reason) ? RUNNABLE : BLOCKED;
+}
+
+/** `lock: cache_lock`, `disk: fsync /var/lib/app/wal`, `sleep`. */
+export function waitLabel({ reason, resource }: Pick<Wait, 'reason' | 'resource'>): string {
+  return resource ? `${reason}: ${resource}` : reason;
+}
