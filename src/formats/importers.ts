@@ -1,0 +1,29 @@
+import type { Notice, Profile } from '../profile/model';
+import { looksLikeFolded } from './folded/syntax';
+import type { Input } from './input/input';
+import { looksLikePprof } from './pprof/detect';
+
+export interface ImportContext {
+  readonly onNotice: (notice: Notice) => void;
+}
+
+export interface Importer {
+  readonly name: string;
+  /** `lines` is empty for binary data. */
+  detect(head: Buffer, lines: readonly string[]): boolean;
+  load(): Promise<(input: Input, context: ImportContext) => Promise<Profile>>;
+}
+
+/** In the order in which they are tried: the surest signs first. */
+export const IMPORTERS: readonly Importer[] = [
+  {
+    name: 'pprof',
+    detect: looksLikePprof,
+    load: async () => (await import('./pprof/read')).readPprof,
+  },
+  {
+    name: 'folded stacks',
+    detect: (_, lines) => looksLikeFolded(lines),
+    load: async () => (await import('./folded/read')).readFolded,
+  },
+];

@@ -1,0 +1,29 @@
+import { WallprofError } from '../../errors';
+import { formatCount } from '../../text/quantities';
+
+/** For what gzip unpacks to, and for binary files, which are read whole. Plain text streams, so it has no limit. */
+export const MAX_UNPACKED_BYTES = 2 ** 30;
+export const MAX_LINE_CHARACTERS = 2 ** 24;
+export const MAX_STACK_DEPTH = 16_384;
+export const MAX_METRICS = 256;
+
+/** A fault in a file's content. The loader adds the file's name. */
+export class BadInputError extends WallprofError {}
+
+export function tooLarge(): BadInputError {
+  return new BadInputError(
+    'it holds more than the limit of 1 GiB when unpacked',
+    'Text of any size can be piped in: zcat FILE | wallprof report -',
+  );
+}
+
+export function tooDeep(where: string): BadInputError {
+  return new BadInputError(
+    `${where} has a stack deeper than the limit of ${formatCount(MAX_STACK_DEPTH)} frames`,
+    'Cut the stacks in the tool that wrote them.',
+  );
+}
+
+export function tooManyMetrics(): BadInputError {
+  return new BadInputError(`it has more than the limit of ${MAX_METRICS} metrics`);
+}

@@ -1,0 +1,81 @@
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { errorCode, errorMessage, WallprofError } from '../errors';
+import { ProfileMerger } from '../profile/merge';
+import type { Notice, Profile } from '../profile/model';
+import { plural } from '../text/quantities';
+import { IMPORTERS, type ImportContext } from './importers';
+import { type Input, openInput } from './input/input';
+import { BadInputError } from './input/limits';
+import { headLines, quoteLine } from './input/lines';
+
+export const DEFAULT_PROFILE_PATH = 'wallprof.pb.gz';
+
+async function importInput(input: Input, context: ImportContext): Promise<Profile> {
+  if (input.head.length === 0) throw new BadInputError('it is empty');
+  const lines = headLines(input.head);
+  const importer = IMPORTERS.find(({ detect }) => detect(input.head, lines));
+  if (importer) return (await importer.load())(input, context);
+  const at = lines.findIndex((line) => line.trim());
+  throw new BadInputError(
+    `it is not a profile${at < 0 ? '' : `; line ${at + 1} is ${quoteLine(lines[at].trim())}`}`,
+    `wallprof reads ${IMPORTERS.map(({ name }) => name).join(', ')}.`,
+  );
+}
+
+function explain(error: unknown, path: string): unknown {
+  const failure = (cause: string, fix?: string): WallprofError =>
+    new WallprofError(`cannot read ${path === '-' ? 'standard input' : path}: ${cause}`, fix);
+  if (error instanceof BadInputError) return failure(error.message, error.fix);
+  const code = errorCode(error);
+  if (code === 'ENOENT' && path === DEFAULT_PROFILE_PATH) {
+    return failure('no such file', 'Name a profile, or record one: sudo wallprof record --off-cpu -d 10 -p PID');
+  }
+  if (code === 'ENOENT' || code === 'ENOTDIR') return failure('no such file');
+  if (code === 'EACCES') return failure('permission denied', 'Recordings are private: read it as its owner.');
+  return code ? failure(errorMessage(error)) : error;
+}
+
+async function loadFile(path: string, context: ImportContext): Promise<Profile> {
+  let input: Input | undefined;
+  try {
+    input = await openInput(path);
+    return await importInput(input, context);
+  } catch (error) {
+    throw explain(error, path);
+  } finally {
+    input?.close();
+  }
+}
+
+/** One bad file among a day of them does not hide the rest. */
+async function* loadDirectory(directory: string, context: ImportContext): AsyncGenerator<Profile> {
+  const entries = await readdir(directory, { withFileTypes: true }).catch((error) => {
+    throw explain(error, directory);
+  });
+  const names = entries.filter((entry) => entry.isFile() && !/^\.|\.old$/.test(entry.name)).map(({ name }) => name);
+  const failures: string[] = [];
+  for (const name of names.sort()) {
+    const profile = await loadFile(join(directory, name), context).catch((error) => {
+      if (!(error instanceof WallprofError)) throw error;
+      failures.push(error.message);
+    });
+    if (profile) yield profile;
+  }
+  if (failures.length === names.length) throw new WallprofError(`there is no profile in ${directory}`, failures[0]);
+  if (failures.length > 0) {
+    context.onNotice({ message: `skipped ${plural(failures.length, 'file')} in ${directory}; ${failures[0]}` });
+  }
+}
+
+/** Reads files, directories and `-` in any known format, and merges them. An empty list means the default file. */
+export async function loadProfile(paths: readonly string[], onNotice: (notice: Notice) => void): Promise<Profile> {
+  const context = { onNotice };
+  const merger = new ProfileMerger(onNotice);
+  for (const path of paths.length > 0 ? paths : [DEFAULT_PROFILE_PATH]) {
+    const stats = path === '-' ? undefined : await stat(path).catch(() => undefined);
+    if (stats?.isDirectory()) for await (const profile of loadDirectory(path, context)) merger.add(profile);
+    else merger.add(await loadFile(path, context));
+  }
+  return merger.build();
+}

@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto';
+import protobuf, { type Reader, type Writer } from 'protobufjs/minimal';
+import { errorMessage } from '../../errors';
+import { NONE, type Notice, type Profile, type StackTable } from '../../profile/model';
+import { MAX_STACK_DEPTH } from '../input/limits';
+import { COLUMN, EXTENSION, PROFILE } from './fields';
+import { type ColumnType, columnTypes, type Entities, entityChecks, TABLE_NAMES } from './schema';
+
+export const FORMAT_VERSION = 1;
+
+type Column = Int32Array | Float64Array;
+
+/** Ties the extension to the fields before it. Some tools change those and carry unknown fields along. */
+function digestOf(standardFields: Uint8Array): Buffer {
+  return createHash('sha256').update(standardFields).digest();
+}
+
+function writeColumn(writer: Writer, name: string, column: Column): void {
+  writer.uint32(EXTENSION.column).fork().uint32(COLUMN.name).string(name);
+  if (column instanceof Float64Array) {
+    writer.uint32(COLUMN.doubles).bytes(new Uint8Array(column.buffer, column.byteOffset, column.byteLength));
+  } else {
+    writer.uint32(COLUMN.integerDeltas).fork();
+    for (let row = 0; row < column.length; row++) writer.sint32(column[row] - (row === 0 ? 0 : column[row - 1]));
+    writer.ldelim();
+  }
+  writer.ldelim();
+}
+
+/** Appends the whole profile to a writer that holds its standard fields. */
+export function writeExtension(writer: Writer, profile: Profile): void {
+  const digest = digestOf(writer.finish(true));
+  const parts = Object.keys(entityChecks({}, 0));
+  const entities = Object.fromEntries(parts.map((part) => [part, Reflect.get(profile, part)]));
+  writer.uint32(PROFILE.extension).fork();
+  writer.uint32(EXTENSION.version).uint32(FORMAT_VERSION);
+  writer.uint32(EXTENSION.digest).bytes(digest);
+  writer.uint32(EXTENSION.entities).bytes(Buffer.from(JSON.stringify(entities)));
+  const types = columnTypes(profile, profile.frames.length, profile.stacks.length);
+  for (const table of TABLE_NAMES) {
+    for (const name of Object.keys(types[table])) {
+      const column: Column = Reflect.get(profile[table], name);
+      writeColumn(writer, `${table}.${name}`, column.subarray(0, profile[table].length));
+    }
+  }
+  profile.samples.values.forEach((column, metric) => {
+    writeColumn(writer, `samples.values.${metric}`, column.subarray(0, profile.samples.length));
+  });
+  writer.ldelim();
+}
+
+function decodeIntegers(bytes: Uint8Array): Int32Array {
+  const reader = protobuf.Reader.create(bytes);
+  const column = new Int32Array(bytes.length);
+  let length = 0;
+  for (let value = 0; reader.pos < reader.len; length++) {
+    value = (value + reader.sint32()) | 0;
+    column[length] = value;
+  }
+  return column.slice(0, length);
+}
+
+function readColumn(reader: Reader, columns: Map<string, Column>): void {
+  let name = '';
+  while (reader.pos < reader.len) {
+    const tag = reader.uint32();
+    if (tag === COLUMN.name) name = reader.string();
+    else if (tag === COLUMN.integerDeltas) columns.set(name, decodeIntegers(reader.bytes()));
+    else if (tag === COLUMN.doubles) columns.set(name, new Float64Array(new Uint8Array(reader.bytes()).buffer));
+    else reader.skipType(tag & 7);
+  }
+}
+
+function isOfType(column: Column, type: ColumnType): boolean {
+  if (column instanceof Float64Array !== (type === 'double')) return false;
+  const { least, end } = type === 'double' ? { least: -Number.MAX_VALUE, end: Number.POSITIVE_INFINITY } : type;
+  for (let row = 0; row < column.length; row++) if (!(column[row] >= least && column[row] < end)) return false;
+  return true;
+}
+
+function checkStacks({ length, parent }: StackTable): void {
+  const depths = new Int32Array(length);
+  for (let stack = 0; stack < length; stack++) {
+    if (parent[stack] >= stack) throw new Error('a stack comes before its caller');
+    depths[stack] = parent[stack] === NONE ? 1 : depths[parent[stack]] + 1;
+    if (depths[stack] > MAX_STACK_DEPTH) throw new Error('a stack is too deep');
+  }
+}
+
+/** Throws unless every index points at something, so that no view has to check. */
+function assemble(claimed: Record<string, unknown>, columns: ReadonlyMap<string, Column>): Profile {
+  const lengthOf = (name: string): number => columns.get(name)?.length ?? 0;
+  const parts: Record<string, unknown> = {};
+  for (const [part, check] of Object.entries(entityChecks(claimed, lengthOf('stacks.parent')))) {
+    if (!check(claimed[part])) throw new Error(`bad ${part}`);
+    parts[part] = claimed[part];
+  }
+  const entities = parts as unknown as Entities;
+  if (entities.metrics.length > 0 && !entities.metrics.some(({ name }) => name === entities.defaultMetric)) {
+    throw new Error('bad defaultMetric');
+  }
+  const checked = (name: string, type: ColumnType, length: number): Column => {
+    const column = columns.get(name);
+    if (column?.length !== length || !isOfType(column, type)) throw new Error(`bad ${name}`);
+    return column;
+  };
+  const types = columnTypes(entities, lengthOf('frames.func'), lengthOf('stacks.parent'));
+  for (const table of TABLE_NAMES) {
+    const named = Object.entries<ColumnType>(types[table]);
+    const length = lengthOf(`${table}.${named[0][0]}`);
+    const rows = Object.fromEntries(named.map(([name, type]) => [name, checked(`${table}.${name}`, type, length)]));
+    const values = (): Column[] => entities.metrics.map((_, at) => checked(`samples.values.${at}`, 'double', length));
+    parts[table] = { length, ...rows, ...(table === 'samples' && { values: values() }) };
+  }
+  const profile = parts as unknown as Profile;
+  checkStacks(profile.stacks);
+  return profile;
+}
+
+/** The profile in an extension field, or why only the standard fields before it can be used. */
+export function readExtension(extension: Uint8Array, standardFields: Uint8Array): Profile | Notice {
+  try {
+    const reader = protobuf.Reader.create(extension);
+    const version = reader.uint32() === EXTENSION.version ? reader.uint32() : 0;
+    if (version === 0) throw new Error('no version');
+    if (version > FORMAT_VERSION) {
+      return {
+        message: `it is in version ${version} of the format, and this wallprof knows up to version ${FORMAT_VERSION}`,
+        fix: 'Upgrade wallprof to see everything.',
+      };
+    }
+    let entities = '{}';
+    let unchanged = false;
+    const columns = new Map<string, Column>();
+    while (reader.pos < reader.len) {
+      const tag = reader.uint32();
+      if (tag === EXTENSION.digest) unchanged = digestOf(standardFields).equals(reader.bytes());
+      else if (tag === EXTENSION.entities) entities = Buffer.from(reader.bytes()).toString();
+      else if (tag === EXTENSION.column) readColumn(protobuf.Reader.create(reader.bytes()), columns);
+      else reader.skipType(tag & 7);
+    }
+    return unchanged ? assemble(JSON.parse(entities), columns) : { message: 'another tool has rewritten it' };
+  } catch (error) {
+    return { message: `its wallprof extension is damaged (${errorMessage(error)})` };
+  }
+}

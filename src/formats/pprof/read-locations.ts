@@ -1,0 +1,117 @@
+import { basename } from 'node:path';
+import type { Reader } from 'protobufjs/minimal';
+import type { EntityBuilder } from '../../profile/entities';
+import { NONE } from '../../profile/model';
+import { kindOfModule, namedFunction } from '../imported-names';
+import { BadInputError } from '../input/limits';
+import { FUNCTION, LINE, LOCATION, MAPPING, PROFILE } from './fields';
+import { readNumbers } from './wire';
+
+type Id = number | bigint;
+
+/** A pprof message whose top-level fields have been found. */
+export interface PprofMessage {
+  readonly reader: Reader;
+  /** Calls `read` with the reader at the value of each field that has this tag. */
+  map<Item>(tag: number, read: () => Item): Item[];
+  text(index: Id | undefined): string;
+}
+
+interface Mapping {
+  readonly path: string;
+  readonly module: number;
+  readonly memoryStart: Id;
+  readonly fileOffset: Id;
+}
+
+interface Source {
+  readonly name: string;
+  readonly fullName: string;
+  readonly sourceFile: string;
+  /** The function that this became in the mapping where it was last seen, which is nearly always its only one. */
+  func: number;
+  mapping?: Mapping;
+}
+
+const NO_MAPPING: Mapping = { path: '', module: NONE, memoryStart: 0, fileOffset: 0 };
+
+function byId<Item>(kind: string, entries: [Id | undefined, Item][]): Map<Id | undefined, Item> {
+  const items = new Map(entries);
+  if (items.size < entries.length || items.has(0) || items.has(undefined)) {
+    throw new BadInputError(`its pprof data has a ${kind} whose id is 0 or is used twice`);
+  }
+  return items;
+}
+
+function readMapping({ reader, text }: PprofMessage, entities: EntityBuilder): [Id | undefined, Mapping] {
+  const fields = readNumbers(reader);
+  const path = text(fields[MAPPING.filename]);
+  const module = path ? entities.module(path, text(fields[MAPPING.buildId])) : NONE;
+  const [memoryStart = 0, fileOffset = 0] = [fields[MAPPING.memoryStart], fields[MAPPING.fileOffset]];
+  return [fields[MAPPING.id], { path, module, memoryStart, fileOffset }];
+}
+
+function readFunction({ reader, text }: PprofMessage): [Id | undefined, Source] {
+  const fields = readNumbers(reader);
+  const systemName = text(fields[FUNCTION.systemName]);
+  const name = text(fields[FUNCTION.name]) || systemName;
+  const fullName = systemName === name || /^_[ZR]/.test(systemName) ? '' : systemName;
+  return [fields[FUNCTION.id], { name, fullName, sourceFile: text(fields[FUNCTION.filename]), func: NONE }];
+}
+
+function fileOffsetOf(address: Id, { module, memoryStart, fileOffset }: Mapping): number {
+  if (module === NONE) return 0;
+  const small = typeof address === 'number' && typeof memoryStart === 'number';
+  const distance = small ? address - memoryStart : Number(BigInt(address) - BigInt(memoryStart));
+  const offset = distance + Number(fileOffset);
+  return distance >= 0 && Number.isSafeInteger(offset) ? offset : 0;
+}
+
+/** The frames of each location, outermost first. */
+export function readLocations(message: PprofMessage, entities: EntityBuilder): Map<Id | undefined, number[]> {
+  const { reader, map } = message;
+  const mappings = byId(
+    'mapping',
+    map(PROFILE.mapping, () => readMapping(message, entities)),
+  );
+  const sources = byId(
+    'function',
+    map(PROFILE.function, () => readFunction(message)),
+  );
+
+  function functionAt(address: Id, mapping: Mapping, source?: Source): number {
+    const { module, path } = mapping;
+    if (!source?.name) {
+      const offset = fileOffsetOf(address, mapping);
+      const name = offset ? `${basename(path)}+0x${offset.toString(16)}` : `0x${address.toString(16)}`;
+      return entities.func(name, { module, kind: kindOfModule(path), unnamed: true });
+    }
+    if (source.mapping !== mapping) {
+      const { name, fullName, sourceFile } = source;
+      source.func = namedFunction(entities, name, { fullName, sourceFile, module, kind: kindOfModule(path) });
+      source.mapping = mapping;
+    }
+    return source.func;
+  }
+
+  function readLocation(): [Id | undefined, number[]] {
+    const lines: ReturnType<typeof readNumbers>[] = [];
+    const fields = readNumbers(reader, (tag) => tag === LOCATION.line && lines.push(readNumbers(reader)) > 0);
+    const mapping = mappings.get(fields[LOCATION.mappingId]) ?? NO_MAPPING;
+    const address = fields[LOCATION.address] ?? 0;
+    const fileOffset = fileOffsetOf(address, mapping);
+    const frames = lines.reverse().map((line, depth) => {
+      const functionId = line[LINE.functionId];
+      const source = sources.get(functionId);
+      if (functionId && !source)
+        throw new BadInputError(`its pprof data names function ${functionId}, which is missing`);
+      const lineNumber = line[LINE.line] ?? 0;
+      const func = functionAt(address, mapping, source);
+      return entities.frame(func, lineNumber < 2 ** 31 ? Number(lineNumber) : 0, fileOffset, depth > 0);
+    });
+    if (frames.length === 0) frames.push(entities.frame(functionAt(address, mapping), 0, fileOffset));
+    return [fields[LOCATION.id], frames];
+  }
+
+  return byId('location', map(PROFILE.location, readLocation));
+}

@@ -1,0 +1,142 @@
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import protobuf, { type Writer } from 'protobufjs/minimal';
+import { type Metric, NONE, type Profile, STATE_NAMES } from '../../profile/model';
+import { RowStore } from '../../profile/row-store';
+import { writeExtension } from './extension';
+import { LABEL, PROFILE, SAMPLE, VALUE_TYPE } from './fields';
+import { LocationTable } from './location-table';
+import { StringTable } from './string-table';
+
+export const LABEL_NAMES = ['thread', 'tid', 'process', 'pid', 'container', 'state', 'wait', 'resource'] as const;
+export type LabelName = (typeof LABEL_NAMES)[number];
+type Labels = Partial<Record<LabelName, string | number>>;
+
+export interface PprofOptions {
+  /** The metrics to write, in this order; those that the profile lacks are left out. All of them by default. */
+  readonly metrics?: readonly string[];
+  /** All of them by default. Samples that differ only in the other labels add up. */
+  readonly labels?: readonly LabelName[];
+}
+
+/** The distinct sets of labels of one kind of entity, encoded once. */
+class LabelSets {
+  private readonly encoded: Uint8Array[] = [];
+  /** Indexed by entity plus one, so that `NONE` has a place. */
+  private readonly setOf: number[];
+
+  constructor(entities: readonly Labels[], names: readonly LabelName[], strings: StringTable) {
+    const sets = new Map<string, number>();
+    this.setOf = [{}, ...entities].map((labels: Labels) => {
+      const writer = protobuf.Writer.create();
+      for (const name of names.filter((name) => labels[name])) {
+        writer.uint32(SAMPLE.label).fork();
+        writer.uint32(LABEL.key).uint32(strings.indexOf(name));
+        writer.uint32(LABEL.text).uint32(strings.indexOf(String(labels[name])));
+        writer.ldelim();
+      }
+      const bytes = writer.finish();
+      const key = Buffer.from(bytes).toString('latin1');
+      const set = sets.get(key) ?? this.encoded.push(bytes) - 1;
+      sets.set(key, set);
+      return set;
+    });
+  }
+
+  of(entity: number): number {
+    return this.setOf[entity + 1];
+  }
+
+  write(writer: Writer, set: number): void {
+    writer.raw(this.encoded[set]);
+  }
+}
+
+function labelSets(profile: Profile, names: readonly LabelName[], strings: StringTable): LabelSets[] {
+  const threads = profile.threads.map(({ name, tid, processName, pid, container }) => {
+    return { thread: name, tid, process: processName, pid, container: profile.containers[container]?.name };
+  });
+  const states = STATE_NAMES.map((state) => ({ state }));
+  const waits = profile.waits.map(({ reason, resource }) => ({ wait: reason, resource }));
+  return [threads, states, waits].map((entities) => new LabelSets(entities, names, strings));
+}
+
+/** One row for each stack and set of labels, over all windows. */
+function totals({ samples }: Profile, metrics: readonly number[], [threads, states, waits]: LabelSets[]): RowStore {
+  const rows = new RowStore(4, metrics.length);
+  for (let sample = 0; sample < samples.length; sample++) {
+    rows.key[0] = threads.of(samples.thread[sample]);
+    rows.key[1] = states.of(samples.state[sample]);
+    rows.key[2] = waits.of(samples.wait[sample]);
+    rows.key[3] = samples.stack[sample];
+    const row = rows.find();
+    for (let at = 0; at < metrics.length; at++) rows.values[at][row] += samples.values[metrics[at]][sample];
+  }
+  return rows;
+}
+
+function writeSamples(writer: Writer, rows: RowStore, labels: LabelSets[], locations: LocationTable): void {
+  for (let row = 0; row < rows.length; row++) {
+    if (rows.values.every((column) => Math.round(column[row]) === 0)) continue;
+    writer.uint32(PROFILE.sample).fork();
+    if (rows.keys[3][row] !== NONE) {
+      locations.writeIds(writer.uint32(SAMPLE.locationIds).fork(), rows.keys[3][row]);
+      writer.ldelim();
+    }
+    writer.uint32(SAMPLE.values).fork();
+    for (const column of rows.values) writer.int64(Math.round(column[row]));
+    writer.ldelim();
+    for (let kind = 0; kind < labels.length; kind++) labels[kind].write(writer, rows.keys[kind][row]);
+    writer.ldelim();
+  }
+}
+
+function writeValueType(writer: Writer, tag: number, { name, unit }: Metric, strings: StringTable): void {
+  writer.uint32(tag).fork();
+  writer.uint32(VALUE_TYPE.type).uint32(strings.indexOf(name));
+  writer.uint32(VALUE_TYPE.unit).uint32(strings.indexOf(unit)).ldelim();
+}
+
+function standardFields(profile: Profile, options: PprofOptions): Writer {
+  const { meta } = profile;
+  const names = profile.metrics.map(({ name }) => name);
+  const chosen = (options.metrics ?? names).map((name) => names.indexOf(name)).filter((index) => index >= 0);
+  const metrics = chosen.map((index) => profile.metrics[index]);
+  const writer = protobuf.Writer.create();
+  const strings = new StringTable();
+  const locations = new LocationTable(profile);
+  const labels = labelSets(profile, options.labels ?? LABEL_NAMES, strings);
+
+  for (const metric of metrics) writeValueType(writer, PROFILE.sampleType, metric, strings);
+  writeSamples(writer, totals(profile, chosen, labels), labels, locations);
+  locations.write(writer, strings);
+  writer.uint32(PROFILE.timeNanos).int64(Math.round(meta.startEpochMs * 1e6));
+  writer.uint32(PROFILE.durationNanos).int64(Math.round(meta.durationNs));
+  const shown = metrics.find(({ name }) => name === profile.defaultMetric) ?? metrics.at(-1);
+  if (shown) {
+    writer.uint32(PROFILE.defaultSampleType).uint32(strings.indexOf(shown.name));
+    writeValueType(writer, PROFILE.periodType, shown, strings);
+    const periodNs = shown.unit === 'nanoseconds' && meta.frequencyHz ? 1e9 / meta.frequencyHz : 1;
+    writer.uint32(PROFILE.period).int64(Math.round(periodNs));
+  }
+  if (meta.title) writer.uint32(PROFILE.comment).uint32(strings.indexOf(meta.title));
+  strings.write(writer);
+  return writer;
+}
+
+/** In Node's thread pool. A recording is packed at every checkpoint, so speed counts for more than size. */
+function pack(writer: Writer): Promise<Buffer> {
+  return promisify(gzip)(writer.finish(true), { level: 3, chunkSize: 1 << 20 });
+}
+
+/** Gzipped pprof with the totals only: no windows, wakers, locks or timeline. */
+export function encodePlainPprof(profile: Profile, options: PprofOptions = {}): Promise<Buffer> {
+  return pack(standardFields(profile, options));
+}
+
+/** The recording file: gzipped pprof, with the whole profile in an extension field that other readers skip. */
+export function encodeRecording(profile: Profile): Promise<Buffer> {
+  const writer = standardFields(profile, {});
+  writeExtension(writer, profile);
+  return pack(writer);
+}
