@@ -11,6 +11,8 @@ export const MAX_READ_BYTES = 1024 * 1024 * 1024;
 
 export interface ByteSource {
   readonly size: number;
+  /** The inode's change time, which no user can set. Undefined for bytes in memory. */
+  readonly changedAtMs?: number;
   /** Exactly `length` bytes, or an `ElfError`. The result must not be changed. */
   read(offset: number, length: number): Buffer;
 }
@@ -38,6 +40,7 @@ export function descriptorSource(fd: number): ByteSource {
   if (!status.isFile()) throw new ElfError('not a regular file');
   return {
     size: status.size,
+    changedAtMs: status.ctimeMs,
     read(offset: number, length: number): Buffer {
       checkRange(offset, length, status.size);
       const bytes = Buffer.allocUnsafeSlow(length);
@@ -73,4 +76,14 @@ export function readString(bytes: Buffer, offset: number): string {
   let end = offset;
   while (end < limit && bytes[end] !== 0) end++;
   return bytes.toString('utf8', offset, end);
+}
+
+/** For the optional parts of a file, where damage should cost that part alone. */
+export function unlessDamaged<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ElfError) return undefined;
+    throw error;
+  }
 }

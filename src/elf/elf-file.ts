@@ -27,6 +27,7 @@ type Decompress = (bytes: Buffer, options: zlib.ZlibOptions) => Buffer;
  */
 export class ElfFile {
   readonly size: number;
+  readonly changedAtMs: number | undefined;
   readonly positionIndependent: boolean;
   readonly entryAddress: number;
   readonly segments: readonly Segment[];
@@ -37,6 +38,7 @@ export class ElfFile {
   private constructor(private readonly source: ByteSource) {
     const headers = readHeaders(source);
     this.size = source.size;
+    this.changedAtMs = source.changedAtMs;
     this.positionIndependent = headers.positionIndependent;
     this.entryAddress = headers.entryAddress;
     this.segments = headers.segments;

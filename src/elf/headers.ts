@@ -1,4 +1,4 @@
-import { type ByteSource, ElfError, readString, readUint64, viewOf } from './byte-source';
+import { type ByteSource, ElfError, readString, readUint64, unlessDamaged, viewOf } from './byte-source';
 
 export const SegmentType = { load: 1, dynamic: 2, interpreter: 3, note: 4, ehFrameHeader: 0x6474e550 } as const;
 export const SectionType = { programBits: 1, symbols: 2, note: 7, noBits: 8, dynamicSymbols: 11 } as const;
@@ -57,7 +57,8 @@ export function readHeaders(source: ByteSource): Headers {
     positionIndependent: header.getUint16(16, true) === TYPE_SHARED,
     entryAddress: readUint64(header, 24),
     segments: readSegments(source, header),
-    sections: readSectionsIfSound(source, header),
+    // A program runs without section headers, so damaged ones count as absent.
+    sections: unlessDamaged(() => readSections(source, header)) ?? [],
   };
 }
 
@@ -82,16 +83,6 @@ function readSegments(source: ByteSource, header: DataView): Segment[] {
       alignment: readUint64(view, at + 48),
     };
   });
-}
-
-/** A program runs without section headers, so damaged ones count as absent. */
-function readSectionsIfSound(source: ByteSource, header: DataView): Section[] {
-  try {
-    return readSections(source, header);
-  } catch (error) {
-    if (error instanceof ElfError) return [];
-    throw error;
-  }
 }
 
 function readSections(source: ByteSource, header: DataView): Section[] {

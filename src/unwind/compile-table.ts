@@ -1,0 +1,19 @@
+import type { ElfFile } from '../elf/elf-file';
+import { CodeSegments } from './code-segments';
+import { frameRows } from './dwarf/frame-rows';
+import { readFrameSections } from './dwarf/frame-sections';
+import { RowList } from './row-list';
+import { RuleSet } from './rules';
+import type { UnwindTable } from './table-format';
+
+/**
+ * Compiles all that a file says, or shows, about its stack frames. `debugFile` is its separate debug file, which
+ * matters only if it has a .debug_frame. A damaged part costs its own rows: its code gets the rule `unknown`.
+ */
+export function compileUnwindTable(elf: ElfFile, debugFile?: ElfFile): UnwindTable {
+  const code = new CodeSegments(elf);
+  const rules = new RuleSet();
+  let rows = new RowList();
+  for (const section of readFrameSections(elf, debugFile)) rows = rows.over(frameRows(section, code, rules));
+  return rows.toTable(rules);
+}
