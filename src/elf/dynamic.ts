@@ -3,11 +3,10 @@ import type { ElfFile } from './elf-file';
 import { SegmentType } from './headers';
 
 export const DynamicTag = {
+  needed: 1,
   hash: 4,
   strings: 5,
   symbols: 6,
-  relocations: 7,
-  relocationBytes: 8,
   stringBytes: 10,
   init: 12,
   fini: 13,

@@ -2,7 +2,8 @@ import type { ElfFile } from '../elf/elf-file';
 import { CodeSegments } from './code-segments';
 import { frameRows } from './dwarf/frame-rows';
 import { readFrameSections } from './dwarf/frame-sections';
-import { RowList } from './row-list';
+import { analyseGaps } from './gaps/gap-rows';
+import { goRows } from './go-rows';
 import { RuleSet } from './rules';
 import type { UnwindTable } from './table-format';
 
@@ -13,7 +14,7 @@ import type { UnwindTable } from './table-format';
 export function compileUnwindTable(elf: ElfFile, debugFile?: ElfFile): UnwindTable {
   const code = new CodeSegments(elf);
   const rules = new RuleSet();
-  let rows = new RowList();
+  let rows = goRows(elf, code, rules);
   for (const section of readFrameSections(elf, debugFile)) rows = rows.over(frameRows(section, code, rules));
-  return rows.toTable(rules);
+  return rows.over(analyseGaps(elf, code, rows, rules).rows).toTable(rules);
 }

@@ -48,6 +48,13 @@ export class RowList {
     this.add(end, UNCOVERED);
   }
 
+  /** Adds what `later` covers, all of which lies past what is covered here. */
+  append(later: RowList): void {
+    for (let row = later.rule(0) === UNCOVERED ? 1 : 0; row < later.count; row++) {
+      this.add(later.offset(row), later.rule(row));
+    }
+  }
+
   /** These rows, with what they leave uncovered taken from `other`. */
   over(other: RowList): RowList {
     if (other.isEmpty()) return this;

@@ -1,0 +1,196 @@
+import { ByteCursor } from './byte-cursor';
+import { ElfError, readString, unlessDamaged } from './byte-source';
+import type { ElfFile } from './elf-file';
+
+interface Layout {
+  /** Go 1.16 and 1.17 store whole addresses; later versions, 32-bit distances from the start of the text. */
+  readonly entryBytes: 4 | 8;
+  readonly flagsField: number;
+}
+
+const LAYOUTS = new Map<number, Layout>([
+  [0xfffffffa, { entryBytes: 8, flagsField: 33 }],
+  [0xfffffff0, { entryBytes: 4, flagsField: 33 }],
+  [0xfffffff1, { entryBytes: 4, flagsField: 37 }],
+]);
+/** The end of the magic number, two zeros, the instruction quantum and the pointer size. */
+const HEADER_TAIL = Buffer.from('ffffff00000108', 'hex');
+/** Within a function's record, counted from the end of its entry address. */
+const Field = { name: 0, frameSizes: 12, files: 16, lines: 20, unit: 28 } as const;
+const WRITES_STACK_POINTER = 2;
+const MAX_HEADER_CANDIDATES = 8;
+const MAX_TEXT_SEARCH_BYTES = 256 * 1024 * 1024;
+
+export interface GoPosition {
+  readonly sourceFile: string;
+  readonly line: number;
+}
+
+/** .gopclntab, which Go's runtime needs and so survives stripping. Functions are numbered in address order. */
+export class GoTables {
+  readonly functionCount: number;
+  private textAddress = 0;
+  private readonly layout: Layout;
+  private readonly cursor: ByteCursor;
+  private readonly namesAt: number;
+  private readonly unitsAt: number;
+  private readonly filesAt: number;
+  private readonly valuesAt: number;
+  private readonly functionsAt: number;
+
+  /** This and every method throw an `ElfError` where the tables are damaged. */
+  constructor(
+    elf: ElfFile,
+    private readonly bytes: Buffer,
+  ) {
+    const cursor = new ByteCursor(bytes);
+    const layout = LAYOUTS.get(cursor.uint32());
+    if (!layout) throw new ElfError('unknown version of .gopclntab');
+    this.layout = layout;
+    this.cursor = cursor;
+    cursor.skip(4);
+    this.functionCount = cursor.uint64();
+    cursor.skip(8);
+    if (layout.entryBytes === 4) this.textAddress = cursor.uint64();
+    this.namesAt = cursor.uint64();
+    this.unitsAt = cursor.uint64();
+    this.filesAt = cursor.uint64();
+    this.valuesAt = cursor.uint64();
+    this.functionsAt = cursor.uint64();
+    if (this.functionsAt + (2 * this.functionCount + 1) * layout.entryBytes > bytes.length) {
+      throw new ElfError('.gopclntab is cut short');
+    }
+    if (layout.entryBytes === 4 && this.textAddress === 0) this.textAddress = this.findTextAddress(elf);
+  }
+
+  /** Index `functionCount` gives the end of the last function. */
+  functionAddress(index: number): number {
+    return this.textAddress + this.indexWord(2 * index);
+  }
+
+  functionName(index: number): string {
+    return readString(this.bytes, this.namesAt + this.field(index, Field.name));
+  }
+
+  /** The function that covers `address`, or -1. */
+  functionAt(address: number): number {
+    let low = -1;
+    for (let high = this.functionCount + 1; high - low > 1; ) {
+      const middle = (low + high) >> 1;
+      if (this.functionAddress(middle) <= address) low = middle;
+      else high = middle;
+    }
+    // The linker lists C code that it has placed among Go's, but has no tables for it.
+    return low >= 0 && low < this.functionCount && this.field(low, Field.frameSizes) !== 0 ? low : -1;
+  }
+
+  /** In code that was inlined, this is the position in the inlined function. */
+  positionAt(index: number, address: number): GoPosition | undefined {
+    const file = this.valueAt(index, Field.files, address);
+    const line = this.valueAt(index, Field.lines, address);
+    if (file < 0 || line < 0) return undefined;
+    const nameOffset = this.uint32At(this.unitsAt + 4 * (this.field(index, Field.unit) + file));
+    return { sourceFile: readString(this.bytes, this.filesAt + nameOffset), line };
+  }
+
+  /** Whether the function moves rsp in a way that its frame sizes do not tell. Go 1.16 does not say. */
+  writesStackPointer(index: number): boolean {
+    this.cursor.seek(this.recordAt(index) + this.layout.flagsField);
+    return (this.cursor.uint8() & WRITES_STACK_POINTER) !== 0;
+  }
+
+  /** Visits, in order, the ranges of the function's addresses with the distance from rsp to the return address. */
+  visitFrameSizes(index: number, visit: (start: number, end: number, frameSize: number) => void): void {
+    this.visitValues(index, Field.frameSizes, visit);
+  }
+
+  private valueAt(index: number, field: number, address: number): number {
+    let found = -1;
+    this.visitValues(index, field, (start, end, value) => {
+      if (address >= start && address < end) found = value;
+    });
+    return found;
+  }
+
+  private visitValues(index: number, field: number, visit: (start: number, end: number, value: number) => void): void {
+    const offset = this.field(index, field);
+    if (offset === 0) return;
+    const entry = this.functionAddress(index);
+    const limit = this.functionAddress(index + 1);
+    const { cursor } = this;
+    let position = this.valuesAt + offset;
+    for (let start = entry, value = -1; start < limit; ) {
+      cursor.seek(position);
+      const zigzag = cursor.varint();
+      if (zigzag === 0 && start !== entry) return;
+      value += (zigzag >>> 1) ^ -(zigzag & 1);
+      const end = Math.min(limit, start + cursor.varint());
+      if (end === start) return;
+      position = cursor.position;
+      visit(start, end, value);
+      start = end;
+    }
+  }
+
+  private uint32At(position: number): number {
+    this.cursor.seek(position);
+    return this.cursor.uint32();
+  }
+
+  private indexWord(word: number): number {
+    this.cursor.seek(this.functionsAt + word * this.layout.entryBytes);
+    return this.layout.entryBytes === 4 ? this.cursor.uint32() : this.cursor.uint64();
+  }
+
+  private recordAt(index: number): number {
+    return this.functionsAt + this.indexWord(2 * index + 1) + this.layout.entryBytes;
+  }
+
+  private field(index: number, field: number): number {
+    return this.uint32At(this.recordAt(index) + field);
+  }
+
+  /**
+   * The header lacks the address where a relocation fills it in, and always since Go 1.26. C code may come first in
+   * .text, so Go's is found by runtime.goexit, which is a nop and then a call to runtime.goexit1.
+   */
+  private findTextAddress(elf: ElfFile): number {
+    let goexit = -1;
+    const callees = new Set<number>();
+    for (let index = 0; index < this.functionCount; index++) {
+      const nameAt = this.namesAt + this.field(index, Field.name);
+      const name = this.bytes.toString('latin1', nameAt, nameAt + 15);
+      if (name === 'runtime.goexit\0') goexit = this.functionAddress(index);
+      else if (name === 'runtime.goexit1') callees.add(this.functionAddress(index));
+    }
+    const text = elf.section('.text');
+    const code =
+      text && goexit >= 0 ? elf.readAtAddress(text.address, Math.min(text.size, MAX_TEXT_SEARCH_BYTES)) : null;
+    for (let at = goexit; text && code && at + 6 <= code.length; at += 16) {
+      const nopThenCall = code.readUInt16BE(at) === 0x90e8;
+      if (nopThenCall && callees.has(goexit + 6 + code.readInt32LE(at + 2))) return text.address + at - goexit;
+    }
+    throw new ElfError("the start of Go's code cannot be found");
+  }
+}
+
+/** Undefined unless the file holds sound tables of Go 1.16 or later. */
+export function readGoTables(elf: ElfFile): GoTables | undefined {
+  return unlessDamaged(() => {
+    const section = elf.section('.gopclntab') ?? elf.section('.data.rel.ro.gopclntab');
+    if (section) return new GoTables(elf, elf.sectionData(section));
+    const merged = elf.section('.go.buildinfo') && elf.section('.data.rel.ro');
+    return merged && findMergedTables(elf, elf.sectionData(merged));
+  });
+}
+
+/** In position-independent output, the system's linker merges the tables into other data. */
+function findMergedTables(elf: ElfFile, bytes: Buffer): GoTables | undefined {
+  for (let tries = 0, at = 0; tries < MAX_HEADER_CANDIDATES; tries++) {
+    at = bytes.indexOf(HEADER_TAIL, at + 1);
+    if (at < 0) break;
+    const tables = unlessDamaged(() => new GoTables(elf, bytes.subarray(at - 1)));
+    if (tables) return tables;
+  }
+  return undefined;
+}

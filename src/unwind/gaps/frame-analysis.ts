@@ -1,0 +1,216 @@
+import { FUNCTION_START, Mark } from './code-survey';
+import {
+  ENTRY,
+  IMPOSSIBLE,
+  isAlignedForCall,
+  isFramed,
+  isUnwound,
+  OUTERMOST,
+  type Shape,
+  shapeAfter,
+  shapesAgree,
+  UNTRACKABLE,
+  UNVISITED,
+} from './frame-shape';
+import { Effect, InstructionDecoder } from './instructions';
+
+/** Guesses that fail are undone and cost steps. This bounds the work on any input. */
+const STEPS_PER_BYTE = 4;
+const MAX_SWITCHES_TRIED = 3;
+const FUNCTION_ALIGNMENT = 16;
+
+/**
+ * Works out the shape of the frame at each instruction of code that has no tables, by following pushes, pops and
+ * jumps from the starts of functions.
+ *
+ * Two things cannot be read from the instructions: whether a call returns, and where an indirect jump goes. So the
+ * code is taken in regions that end at calls, and a region is dropped whole if it contradicts anything: a return
+ * with words still pushed, two paths that meet with different frames, a call that changes alignment. Code that no
+ * path reaches gets a guessed frame, which is kept only if something confirms it.
+ */
+export class FrameAnalysis {
+  /** For each byte of code, the shape before the instruction that it belongs to. */
+  readonly shapes: Int32Array;
+  private readonly decoder: InstructionDecoder;
+  private stepsLeft: number;
+  /** The start and end of each instruction visited since the current function or guess began. */
+  private readonly visited: number[] = [];
+  /** Pairs of a position and a shape: branches of the current region, and return addresses yet to be followed. */
+  private readonly branches: number[] = [];
+  private readonly returns: number[] = [];
+  private readonly doubtfulReturns: number[] = [];
+  private readonly switches: Uint8Array;
+  /** Marks the instructions of earlier functions and guesses. A guess cannot confirm itself. */
+  private readonly settled: Uint8Array;
+  private confirmations = 0;
+  private alignedCalls = 0;
+
+  constructor(
+    code: Uint8Array,
+    private readonly marks: Uint8Array,
+    private readonly address: number,
+  ) {
+    this.shapes = new Int32Array(code.length);
+    this.switches = new Uint8Array(code.length);
+    this.settled = new Uint8Array(code.length);
+    this.decoder = new InstructionDecoder(code);
+    this.stepsLeft = STEPS_PER_BYTE * code.length;
+  }
+
+  followEntryPoint(position: number): void {
+    this.follow(position, OUTERMOST, undefined);
+  }
+
+  followFunctions(): void {
+    const { marks, shapes } = this;
+    for (let position = 0; position < marks.length; position++) {
+      if (marks[position] & FUNCTION_START && shapes[position] === UNVISITED) this.follow(position, ENTRY, undefined);
+    }
+  }
+
+  /** A block that nothing reached is a case of a nearby switch, or a function that is only called by pointer. */
+  guessTheRest(): void {
+    const { marks, shapes, switches } = this;
+    let switchShapes: Shape[] = [];
+    for (let position = 0; position < marks.length; position++) {
+      if (marks[position] & FUNCTION_START) switchShapes = [];
+      if (marks[position] & Mark.blockStart && shapes[position] === UNVISITED) {
+        if (!switchShapes.some((shape) => this.guess(position, shape))) this.guess(position, ENTRY);
+      }
+      if (switches[position] && shapes[position] !== UNVISITED && !switchShapes.includes(shapes[position])) {
+        switchShapes = [shapes[position], ...switchShapes.slice(0, MAX_SWITCHES_TRIED - 1)];
+      }
+    }
+  }
+
+  private guess(position: number, shape: Shape): boolean {
+    this.follow(position, shape, true);
+    // A thread's function may never return, but only from a function's start would its calls come out aligned.
+    const mayBeEndless = shape === ENTRY && (this.marks[position] & Mark.addressTaken) !== 0;
+    const confirmed = this.confirmations > 0 || (mayBeEndless && this.alignedCalls > 0);
+    if (!confirmed) this.undoTo(0);
+    return confirmed;
+  }
+
+  private follow(start: number, shape: Shape, alignedCalls: boolean | undefined): void {
+    const { visited, returns, doubtfulReturns } = this;
+    for (let at = 0; at < visited.length; at += 2) this.settled[visited[at]] = 1;
+    visited.length = 0;
+    this.confirmations = 0;
+    this.alignedCalls = 0;
+    this.followRegion(start, shape, alignedCalls);
+    while (returns.length > 0 || doubtfulReturns.length > 0) {
+      const queue = returns.length > 0 ? returns : doubtfulReturns;
+      const callShape = queue.pop() as Shape;
+      const position = queue.pop() as number;
+      this.followRegion(position, callShape, isFramed(callShape) ? undefined : isAlignedForCall(callShape));
+    }
+  }
+
+  /** `alignedCalls` is what the region's calls must be, where that is known. */
+  private followRegion(start: number, shape: Shape, alignedCalls: boolean | undefined): void {
+    const { branches, returns, doubtfulReturns, confirmations } = this;
+    const visitedCount = this.visited.length;
+    const returnCount = returns.length;
+    const doubtfulCount = doubtfulReturns.length;
+    const alignedCallCount = this.alignedCalls;
+    let sound = this.followPath(start, shape, alignedCalls);
+    while (branches.length > 0) {
+      const branchShape = branches.pop() as Shape;
+      const target = branches.pop() as number;
+      sound &&= this.followPath(target, branchShape, alignedCalls);
+    }
+    if (sound) return;
+    this.undoTo(visitedCount);
+    returns.length = returnCount;
+    doubtfulReturns.length = doubtfulCount;
+    this.confirmations = confirmations;
+    this.alignedCalls = alignedCallCount;
+  }
+
+  private undoTo(visitedCount: number): void {
+    const { visited, shapes } = this;
+    while (visited.length > visitedCount) {
+      const end = visited.pop() as number;
+      for (let position = visited.pop() as number; position < end; position++) shapes[position] = UNVISITED;
+    }
+  }
+
+  /** Follows instructions until control leaves. False on a contradiction. */
+  private followPath(start: number, startShape: Shape, alignedCalls: boolean | undefined): boolean {
+    const { decoder, shapes, marks } = this;
+    let shape = startShape;
+    for (let position = start; position < shapes.length; position = decoder.end) {
+      if (shapes[position] !== UNVISITED) return this.join(position, shape);
+      if (marks[position] & FUNCTION_START && position !== start && !isUnwound(shape)) return true;
+      const effect = decoder.decode(position);
+      if (effect === Effect.invalid || this.stepsLeft-- <= 0) return false;
+      for (let at = position + 1; at < decoder.end; at++) if (shapes[at] !== UNVISITED) return false;
+      for (let at = position; at < decoder.end; at++) shapes[at] = shape;
+      this.visited.push(position, decoder.end);
+
+      switch (effect) {
+        case Effect.branch:
+          if (!this.jump(decoder.operand, shape)) return false;
+          break;
+        case Effect.jump:
+          return this.jump(decoder.operand, shape);
+        case Effect.call:
+        case Effect.indirectCall:
+          return this.call(decoder.end, shape, alignedCalls);
+        case Effect.return:
+        case Effect.linkageJump:
+          this.confirmations++;
+          return isUnwound(shape);
+        case Effect.indirectJump:
+          if (shape !== OUTERMOST) this.switches[position] = 1;
+          return true;
+        case Effect.trap:
+          return true;
+        default:
+          shape = shapeAfter(shape, effect, decoder.operand);
+          if (shape === UNTRACKABLE || shape === IMPOSSIBLE) return shape === UNTRACKABLE;
+      }
+    }
+    return true;
+  }
+
+  private jump(target: number, shape: Shape): boolean {
+    if (target < 0 || target >= this.shapes.length) return true;
+    if (this.marks[target] & FUNCTION_START) {
+      if (shape === OUTERMOST) return true;
+      this.confirmations++;
+      return isUnwound(shape);
+    }
+    this.branches.push(target, shape);
+    return true;
+  }
+
+  private join(position: number, shape: Shape): boolean {
+    if (this.settled[position]) this.confirmations++;
+    return shapesAgree(this.shapes[position], shape);
+  }
+
+  private call(returnAddress: number, shape: Shape, alignedCalls: boolean | undefined): boolean {
+    const { decoder, marks } = this;
+    if (!isFramed(shape) && shape !== OUTERMOST) {
+      if (alignedCalls !== undefined && alignedCalls !== isAlignedForCall(shape)) return false;
+    }
+    if (isAlignedForCall(shape)) this.alignedCalls++;
+
+    let next = returnAddress;
+    while (next < marks.length && !(marks[next] & FUNCTION_START) && decoder.decode(next) === Effect.padding) {
+      next = decoder.end;
+      if (this.stepsLeft-- <= 0) return false;
+    }
+    if (next >= marks.length || marks[next] & FUNCTION_START) return true;
+    if (marks[next] & Mark.jumpedTo) {
+      // If the call never returns, the jump knows the frame better, so let it come first.
+      this.doubtfulReturns.push(returnAddress, shape);
+    } else if (next === returnAddress || (next + this.address) % FUNCTION_ALIGNMENT !== 0) {
+      // Padding up to an aligned address that nothing jumps to is the gap before another function.
+      this.returns.push(returnAddress, shape);
+    }
+    return true;
+  }
+}
