@@ -12,15 +12,22 @@ export interface Symbolizer {
   nameCode(fileId: number, fileOffsets: readonly number[]): Promise<CodeName[]>;
   /** Undefined where kallsyms has no answer. */
   nameKernelCode(addresses: BigUint64Array): Promise<(KernelName | undefined)[]>;
-  /** Reads what the process's perf map has gained. Undefined where it has no name yet: ask again later. */
-  nameJitCode(process: JitProcess, addresses: readonly number[]): Promise<(SourceFunction | undefined)[]>;
+  /**
+   * Reads what the process's perf map has gained. Undefined where it has no name yet: ask again later. A JVM is asked
+   * for a new map only now and then, unless this is the `lastChance`.
+   */
+  nameJitCode(
+    process: JitProcess,
+    addresses: readonly number[],
+    lastChance?: boolean,
+  ): Promise<(SourceFunction | undefined)[]>;
   /** Names the global at `distance` bytes past the start of the writable mapping of `mappingFileOffset`. */
   nameData(fileId: number, mappingFileOffset: number, distance: number): Promise<string | undefined>;
   /** Frees what is held for a file or a process that will not be asked about again. */
   forgetFile(fileId: number): void;
   forgetProcess(processId: number): void;
   /** The child's own use so far, for the health report. */
-  usage(): { cpuNs: number; memoryBytes: number };
+  usage(): { cpuNs: number; memoryBytes: number; pid?: number };
   close(): Promise<void>;
 }
 
@@ -30,6 +37,8 @@ export interface SymbolizerOptions {
   readonly onBetterNames?: (fileId: number) => void;
   /** False leaves DWARF alone: no source lines and no inlined frames. */
   readonly sourceLines?: boolean;
+  /** How long one request may take before the child counts as hung. */
+  readonly patienceMs?: number;
 }
 
 export interface MappedFile {

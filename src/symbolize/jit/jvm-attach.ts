@@ -1,0 +1,145 @@
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, rmSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readTaskStat, statusField, threadIds } from '../../host/processes';
+import type { RunningProcess } from '../../runtimes/running-process';
+import { dieWithParent } from '../parent-death';
+import type { JitProcess } from '../symbolizer';
+import { locateInRoot, locateOnHost, openIfRegular } from '../untrusted-files';
+
+/** What `jcmd PID Compiler.perfmap` sends: a protocol version, an operation and three arguments. */
+const PERF_MAP_REQUEST = '1\0jcmd\0Compiler.perfmap\0\0\0';
+const TIMEOUT_MS = 3000;
+const POLL_MS = 5;
+const SIGQUIT_BIT = 1n << 2n;
+const PERF_DATA_BYTES = 65_536;
+const MAX_REPLY_LENGTH = 4096;
+
+/**
+ * Has a HotSpot JVM write its perf map. This speaks jcmd's protocol itself: a container seldom has a jcmd, and root
+ * should not run one that the target supplies. Resolves to false while the JVM is still starting, and rejects with the
+ * reason when it cannot be asked.
+ */
+export async function requestPerfMap(target: JitProcess, jvm: RunningProcess, rootFd: number): Promise<boolean> {
+  const tmpFd = await locateInRoot(rootFd, '/tmp', constants.O_DIRECTORY);
+  if (tmpFd === undefined) throw new Error('it has no /tmp');
+  const tmp = `/proc/self/fd/${tmpFd}`;
+  const locateSocket = (): number | undefined =>
+    locateOnHost(`${tmp}/.java_pid${target.innerPid}`, constants.O_NOFOLLOW);
+  try {
+    // A socket without a listener was left by an earlier JVM with this pid.
+    if (!hasThread(target.pid, 'Attach Listener')) {
+      if (!awaitsAttachSignal(target.pid)) return false;
+      if (await refusesAttach(jvm, rootFd)) throw new Error('attaching is disabled');
+      await startListener(target, `${tmp}/.attach_pid${target.innerPid}`);
+    }
+    const deadline = performance.now() + TIMEOUT_MS;
+    for (;;) {
+      const reply = await converse(target, locateSocket());
+      if (reply !== undefined) return checkReply(reply);
+      if (performance.now() > deadline) throw new Error('it does not listen');
+      await sleep(POLL_MS);
+    }
+  } finally {
+    closeSync(tmpFd);
+    await dieWithParent();
+  }
+}
+
+function hasThread(pid: number, name: string): boolean {
+  return threadIds(pid).some((tid) => readTaskStat(tid)?.name === name);
+}
+
+/** SIGQUIT kills any process that does not catch it, and makes other JVMs dump core files. */
+function awaitsAttachSignal(pid: number): boolean {
+  const caught = BigInt(`0x${statusField(pid, 'SigCgt')[0] ?? 0}`);
+  const isOurPid = readlinkSync('/proc/self') === String(process.pid);
+  return isOurPid && (caught & SIGQUIT_BIT) !== 0n && hasThread(pid, 'VM Thread') && hasThread(pid, 'Signal Dispatch');
+}
+
+/** Such a JVM would answer the signal by printing its threads. */
+async function refusesAttach({ argv, env, mappings }: RunningProcess, rootFd: number): Promise<boolean> {
+  if ([...argv, ...Object.values(env)].some((text) => text.includes('+DisableAttachMechanism'))) return true;
+  // The option may also come from a file. The JVM's counters tell either way.
+  const counters = mappings.find(({ path }) => path.includes('/hsperfdata_'));
+  const fd = counters && openIfRegular(await locateInRoot(rootFd, counters.path));
+  if (fd === undefined) return false;
+  try {
+    const bytes = Buffer.alloc(PERF_DATA_BYTES);
+    return /sun\.rt\.jvmCapabilities\0+0/.test(bytes.toString('latin1', 0, readSync(fd, bytes)));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** A JVM that gets SIGQUIT while the trigger file exists starts its listener. */
+async function startListener({ pid }: JitProcess, trigger: string): Promise<void> {
+  asUserOf(pid, () => {
+    rmSync(trigger, { force: true });
+    closeSync(openSync(trigger, 'wx', 0o600));
+  });
+  try {
+    process.kill(pid, 'SIGQUIT');
+    for (const deadline = performance.now() + TIMEOUT_MS; !hasThread(pid, 'Attach Listener'); await sleep(POLL_MS)) {
+      if (performance.now() > deadline || !readTaskStat(pid)) throw new Error('it does not answer');
+    }
+  } finally {
+    rmSync(trigger, { force: true });
+  }
+}
+
+/** Takes over the descriptor. Undefined when nothing listens there yet. */
+async function converse({ pid, uid }: JitProcess, socketFd: number | undefined): Promise<string | undefined> {
+  if (socketFd === undefined) return undefined;
+  try {
+    const status = fstatSync(socketFd);
+    if (!status.isSocket() || status.uid !== effectiveId(pid, 'Uid', uid)) throw new Error('its socket is not its own');
+    return await exchange(asUserOf(pid, () => connect(`/proc/self/fd/${socketFd}`)));
+  } finally {
+    closeSync(socketFd);
+  }
+}
+
+function exchange(socket: Socket): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    let reply = '';
+    const timer = setTimeout(() => {
+      reject(new Error('it does not answer'));
+      socket.destroy();
+    }, TIMEOUT_MS);
+    socket.setEncoding('latin1').on('data', (text: string) => {
+      reply += text;
+      if (reply.length > MAX_REPLY_LENGTH) socket.destroy();
+    });
+    socket.on('error', () => {});
+    socket.on('close', () => {
+      clearTimeout(timer);
+      resolve(reply || undefined);
+    });
+    socket.write(PERF_MAP_REQUEST);
+  });
+}
+
+function checkReply(reply: string): true {
+  if (reply.includes('Unknown diagnostic command')) throw new Error('it is older than JDK 17');
+  if (!reply.startsWith('0\n')) throw new Error(`it answered with error ${Number.parseInt(reply, 10)}`);
+  return true;
+}
+
+function effectiveId(pid: number, field: 'Uid' | 'Gid', fallback: number): number {
+  return Number(statusField(pid, field)[1] ?? fallback);
+}
+
+/** A JVM accepts only its own user, and root is nobody in a user namespace. `act` must not be asynchronous. */
+function asUserOf<T>(pid: number, act: () => T): T {
+  const [uid, gid] = [process.geteuid?.() ?? 0, process.getegid?.() ?? 0];
+  if (uid !== 0) return act();
+  try {
+    process.setegid?.(effectiveId(pid, 'Gid', gid));
+    process.seteuid?.(effectiveId(pid, 'Uid', uid));
+    return act();
+  } finally {
+    process.seteuid?.(uid);
+    process.setegid?.(gid);
+  }
+}

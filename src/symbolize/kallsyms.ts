@@ -1,0 +1,94 @@
+import { withoutCloneSuffix } from './short-name';
+import { lastAtOrBefore } from './sorted-search';
+import type { KernelName } from './symbolizer';
+
+const NEWLINE = 10;
+const TYPE_COLUMN = 17;
+const NAME_COLUMN = 19;
+const LINE_LIMIT = 2 ** 21;
+const NOT_A_FUNCTION = /^(_s?text|_[se]inittext|_etext|__pfx_.*|__\w+_(start|end)|__(start|stop|end)_\w+)$/;
+/** kallsyms has no sizes, so this is how far the last function before a gap is believed to reach. */
+const MAX_FUNCTION_BYTES = 256 * 1024;
+
+/**
+ * One reading of /proc/kallsyms. Only the addresses are parsed up front. All x86-64 kernel code lies in the top 4 GiB,
+ * so an address is kept as its low 32 bits.
+ */
+export class Kallsyms {
+  private readonly addresses: Uint32Array;
+  private readonly lineStarts: Uint32Array;
+  private readonly core: readonly [number, number];
+  private readonly scheduler: readonly [number, number];
+
+  constructor(private readonly text: Buffer) {
+    const starts: number[] = [];
+    const keys: number[] = [];
+    for (let start = 0, end = text.indexOf(NEWLINE); end >= 0; start = end + 1, end = text.indexOf(NEWLINE, start)) {
+      if (end - start <= NAME_COLUMN || starts.length === LINE_LIMIT || hex32(text, start) !== 0xffffffff) continue;
+      keys.push(hex32(text, start + 8) * LINE_LIMIT + starts.length);
+      starts.push(start);
+    }
+    const sorted = Float64Array.from(keys).sort();
+    this.addresses = new Uint32Array(sorted.length);
+    this.lineStarts = new Uint32Array(sorted.length);
+    for (let index = 0; index < sorted.length; index++) {
+      this.addresses[index] = sorted[index] / LINE_LIMIT;
+      this.lineStarts[index] = starts[sorted[index] - this.addresses[index] * LINE_LIMIT];
+    }
+    this.core = [this.addressOf('_stext'), this.addressOf('_etext')];
+    this.scheduler = [this.addressOf('__sched_text_start'), this.addressOf('__sched_text_end')];
+  }
+
+  /** True when the kernel showed every address as zero. */
+  get hidden(): boolean {
+    return this.addresses.length === 0;
+  }
+
+  find(address: bigint): KernelName | undefined {
+    const low = lowHalf(address);
+    const last = lastAtOrBefore(this.addresses, low);
+    if (last < 0 || low - this.addresses[last] > MAX_FUNCTION_BYTES) return undefined;
+    let best: { name: string; module: string } | undefined;
+    for (let index = last; this.addresses[index] === this.addresses[last]; index--) {
+      const { isCode, name, module } = this.line(index);
+      if (!isCode || NOT_A_FUNCTION.test(name)) continue;
+      if (!best?.name.startsWith('__x64_sys_')) best = { name: withoutCloneSuffix(name), module };
+    }
+    return best && { ...best, inScheduler: low >= this.scheduler[0] && low < this.scheduler[1] };
+  }
+
+  /** Whether code loaded after this reading could be at the address: it is in neither the kernel nor a module. */
+  mayHaveChanged(address: bigint): boolean {
+    const low = lowHalf(address);
+    if (low < 0 || (low >= this.core[0] && low < this.core[1])) return false;
+    const index = lastAtOrBefore(this.addresses, low);
+    if (index < 0 || index + 1 === this.addresses.length) return true;
+    const { module } = this.line(index);
+    return module === '' || module === 'bpf' || module.startsWith('__') || module !== this.line(index + 1).module;
+  }
+
+  private line(index: number): { isCode: boolean; name: string; module: string } {
+    const start = this.lineStarts[index];
+    const [name, module = ''] = this.text
+      .toString('latin1', start + NAME_COLUMN, this.text.indexOf(NEWLINE, start))
+      .split('\t');
+    const type = String.fromCharCode(this.text[start + TYPE_COLUMN]);
+    return { isCode: 'tTwW'.includes(type), name, module: module.slice(1, -1) };
+  }
+
+  private addressOf(name: string): number {
+    const found = this.text.indexOf(` ${name}\n`, 0, 'latin1');
+    return found < 0 ? 0 : hex32(this.text, found + 1 - NAME_COLUMN + 8);
+  }
+}
+
+/** -1 for an address outside the top 4 GiB. */
+function lowHalf(address: bigint): number {
+  return address >> 32n === 0xffffffffn ? Number(address & 0xffffffffn) : -1;
+}
+
+function hex32(text: Buffer, start: number): number {
+  let value = 0;
+  for (let at = start; at < start + 8; at++) value = (value << 4) | ((text[at] & 15) + (text[at] > 64 ? 9 : 0));
+  return value >>> 0;
+}
