@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { sum } from './figures';
 
 const NS_PER_CLOCK_TICK = 1e7;
 
@@ -22,10 +23,6 @@ function listProc(path: string): string[] {
 function numberAfter(label: string, text: string): number | undefined {
   const match = new RegExp(`^${label}:\\s+(\\d+)`, 'm').exec(text);
   return match ? Number(match[1]) : undefined;
-}
-
-function sum(values: Iterable<number>): number {
-  return [...values].reduce((total, value) => total + value, 0);
 }
 
 /** `pid` and all of its living descendants. */
@@ -56,18 +53,26 @@ export interface Memory {
   readonly kernelBytes: number;
 }
 
-export function treeMemory(pid: number): Memory {
-  const members = processTree(pid);
-  const mapBytes = new Map<number, number>();
-  for (const member of members) {
+/** One numeric field of each BPF object of a kind that a process tree holds, by the object's id. */
+export function bpfObjectField(pid: number, kind: 'map' | 'prog' | 'link', field: string): Map<number, number> {
+  const values = new Map<number, number>();
+  for (const member of processTree(pid)) {
     for (const fd of listProc(`${member}/fdinfo`)) {
       const info = readProc(`${member}/fdinfo/${fd}`);
-      const mapId = numberAfter('map_id', info);
-      if (mapId !== undefined) mapBytes.set(mapId, numberAfter('memlock', info) ?? 0);
+      const [id, value] = [numberAfter(`${kind}_id`, info), numberAfter(field, info)];
+      if (id !== undefined && value !== undefined) values.set(id, value);
     }
   }
-  const userKiB = sum(members.map((member) => numberAfter('Pss', readProc(`${member}/smaps_rollup`)) ?? 0));
-  return { userBytes: userKiB * 1024, kernelBytes: sum(mapBytes.values()) };
+  return values;
+}
+
+export function treeMemory(pid: number): Memory {
+  const userKiB = sum(processTree(pid).map((member) => numberAfter('Pss', readProc(`${member}/smaps_rollup`)) ?? 0));
+  return { userBytes: userKiB * 1024, kernelBytes: sum(bpfObjectField(pid, 'map', 'memlock').values()) };
+}
+
+export function threadCount(pid: number): number {
+  return numberAfter('Threads', readProc(`${pid}/status`)) ?? 0;
 }
 
 /** Samples a tree's memory, user and kernel together, until the returned function is called for the peak in bytes. */

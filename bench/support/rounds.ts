@@ -25,9 +25,13 @@ export async function interleave<Name extends string, Result>(
   return results;
 }
 
-/** How long `work` takes by the wall clock. */
-export async function elapsedNs(work: () => unknown): Promise<number> {
+/** The result of `work`, and how long it took in nanoseconds by the wall clock. */
+export async function timed<Result>(work: () => Result | Promise<Result>): Promise<[Result, number]> {
   const start = process.hrtime.bigint();
-  await work();
-  return Number(process.hrtime.bigint() - start);
+  const result = await work();
+  return [result, Number(process.hrtime.bigint() - start)];
+}
+
+export async function elapsedNs(work: () => unknown): Promise<number> {
+  return (await timed(work))[1];
 }

@@ -2,7 +2,7 @@ import type { SpawnOptions } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Outcome, start, WALLPROF } from '../../test/support/programs';
+import { buildWorkload, type Outcome, ROOT, start, WALLPROF } from '../../test/support/programs';
 import { cpuTimeNs, watchPeakMemory } from './process-tree';
 
 export { buildWorkload, ROOT, truths, until, WALLPROF } from '../../test/support/programs';
@@ -61,4 +61,9 @@ export function benchDirectory(): string {
   const directory = mkdtempSync(join(tmpdir(), 'wallprof-bench-'));
   process.on('exit', () => rmSync(directory, { recursive: true, force: true }));
   return directory;
+}
+
+/** Builds a program of bench/workloads. */
+export function buildBenchWorkload(source: string, flags: string[] = []): string {
+  return buildWorkload(join(ROOT, 'bench/workloads', source), [`-I${join(ROOT, 'test/workloads')}`, ...flags]);
 }

@@ -1,0 +1,101 @@
+// What profiling costs real servers. One load runs throughout, and each profiler is attached to it in turn.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatCount, formatPercent } from '../src/text/quantities';
+import { postgresProgram, startPostgres, startRedis } from '../test/support/databases';
+import { bpfCostOf, totalNs } from './support/bpf-counters';
+import { median, sum, withSpread } from './support/figures';
+import { treeCpuNs } from './support/process-tree';
+import { offcputime, type Profiler, perfWith, unprofiled, wallprofWith } from './support/profilers';
+import { interleave } from './support/rounds';
+import { benchDirectory, launch, type Started, until } from './support/run';
+import { printTable } from './support/table';
+
+const WINDOW_MS = 1500;
+const COUNTING_MS = 700;
+const POSTGRES_CLIENTS = 4;
+const output = join(benchDirectory(), 'recording');
+
+interface Service {
+  readonly title: string;
+  readonly pids: readonly number[];
+  readonly load: Started;
+  /** The server's own count of requests so far. */
+  served(): number;
+}
+
+interface Window {
+  readonly perSecond: number;
+  /** BPF time as a share of the CPU time of the server and its clients. Absent for a profiler without BPF. */
+  readonly bpfShare?: number;
+  /** The profiler's own processes, as a share of one core. */
+  readonly ownCpuShare: number;
+}
+
+async function measure({ pids, load, served }: Service, profiler: Profiler, usesBpf: boolean): Promise<Window> {
+  const cpuOf = (members: readonly number[]): number => sum(members.map(treeCpuNs));
+  const attached = await profiler(pids, output);
+  const before = { served: served(), ms: performance.now(), ownNs: cpuOf(attached.pids) };
+  await sleep(WINDOW_MS);
+  const requests = served() - before.served;
+  const elapsedMs = performance.now() - before.ms;
+  const ownCpuShare = (cpuOf(attached.pids) - before.ownNs) / (elapsedMs * 1e6);
+
+  let bpfShare: number | undefined;
+  if (usesBpf) {
+    const busyBeforeNs = cpuOf([...pids, load.pid]);
+    const costs = await bpfCostOf(attached.pids, () => sleep(COUNTING_MS));
+    bpfShare = totalNs(costs) / (cpuOf([...pids, load.pid]) - busyBeforeNs);
+  }
+  await attached.stop();
+  rmSync(output, { force: true });
+  if (load.child.exitCode !== null) throw new Error(`the load ended early:\n${load.output.stderr}`);
+  return { perSecond: (1000 * requests) / elapsedMs, bpfShare, ownCpuShare };
+}
+
+async function compare(service: Service): Promise<void> {
+  const results = await interleave(3, {
+    none: () => measure(service, unprofiled, false),
+    'wallprof --off-cpu': () => measure(service, wallprofWith('--off-cpu'), true),
+    offcputime: () => measure(service, offcputime, true),
+    'perf, DWARF': () => measure(service, perfWith(), false),
+  }).finally(service.load.stop);
+  const percent = (share: number): string => formatPercent(share, 1);
+  const rates = (windows: Window[]): number[] => windows.map(({ perSecond }) => perSecond);
+  printTable(
+    service.title,
+    ['Profiler', 'Requests a second', 'Of unprofiled', 'BPF time a busy core', "Profiler's own CPU"],
+    Object.entries(results).map(([name, windows]) => {
+      const bpfShares = windows.flatMap(({ bpfShare }) => bpfShare ?? []);
+      return [
+        name,
+        withSpread(rates(windows), formatCount),
+        formatPercent(median(rates(windows)), median(rates(results.none))),
+        bpfShares.length > 0 ? withSpread(bpfShares, percent) : '',
+        percent(median(windows.map(({ ownCpuShare }) => ownCpuShare))),
+      ];
+    }),
+  );
+}
+
+const redis = await startRedis();
+await compare({
+  title: 'Redis under redis-benchmark: GET from 50 clients',
+  pids: [redis.pid],
+  load: launch('redis-benchmark', [...redis.clientArgs, '--csv', '-t', 'get', '-n', 200_000_000]),
+  served: () => Number(/total_commands_processed:(\d+)/.exec(redis.ask('info stats'))?.[1]),
+}).finally(redis.stop);
+
+// Without fsync, since a disk would set the pace and hide what a profiler costs.
+const postgres = await startPostgres(POSTGRES_CLIENTS, ['fsync=off', 'autovacuum=off']);
+const pgbench = launch(postgresProgram('pgbench'), [...postgres.clientArgs, '-nN', '-c', POSTGRES_CLIENTS, '-T', 1800]);
+const backends = (): number[] =>
+  postgres.ask("select pid from pg_stat_activity where application_name = 'pgbench'").split('\n').map(Number);
+await until(() => backends().length === POSTGRES_CLIENTS, "pgbench's connections");
+await compare({
+  title: `PostgreSQL under pgbench: simple updates from ${POSTGRES_CLIENTS} clients`,
+  pids: backends(),
+  load: pgbench,
+  served: () => Number(postgres.ask('select txid_current()')),
+}).finally(postgres.stop);

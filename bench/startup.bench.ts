@@ -1,0 +1,92 @@
+// How long one waits for a profiler: before the recording, and between its end and a report.
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { distPath } from '../src/host/install-paths';
+import { formatBytes, formatDuration } from '../src/text/quantities';
+import { formatRatio, median, withSpread } from './support/figures';
+import { type Profiler, perfWith, wallprofWith } from './support/profilers';
+import { elapsedNs, interleave, timed } from './support/rounds';
+import { benchDirectory, launch, run, runWallprof, until } from './support/run';
+import { printTable } from './support/table';
+
+const RECORDING_MS = 10_000;
+const directory = benchDirectory();
+const output = join(directory, 'recording');
+
+function newCache(): string {
+  return mkdtempSync(join(directory, 'cache-'));
+}
+
+const warmCache = newCache();
+
+async function startUp(): Promise<void> {
+  const node = launch(process.execPath, ['-e', 'console.log("up"); setTimeout(() => {}, 600_000)']);
+  await until(() => node.output.stdout, 'Node to start');
+  const attachNs = async (cache: string): Promise<number> => {
+    process.env.WALLPROF_CACHE_DIR = cache;
+    const [attached, ns] = await timed(() => wallprofWith('--off-cpu')([node.pid], output));
+    await attached.stop();
+    return ns;
+  };
+  const recordTrueNs = async (): Promise<number> => {
+    process.env.WALLPROF_CACHE_DIR = warmCache;
+    return (await runWallprof(['record', '--off-cpu', '-o', output, '--', 'true'])).wallNs;
+  };
+  await attachNs(warmCache);
+  await recordTrueNs();
+
+  const results = await interleave(5, {
+    'Node doing nothing, for comparison': async () => (await run(process.execPath, ['-e', ''])).wallNs,
+    'record --off-cpu -- true, start to exit': recordTrueNs,
+    'Attaching to node, cold cache': () => attachNs(newCache()),
+    'Attaching to node, warm cache': () => attachNs(warmCache),
+  });
+  await node.stop();
+  const rows = Object.entries(results).map(([name, times]) => [name, withSpread(times, formatDuration)]);
+  printTable('Start-up', ['Step', 'Time'], rows);
+}
+
+async function timeToReport(): Promise<void> {
+  process.env.WALLPROF_CACHE_DIR = warmCache;
+  const shop = launch(distPath('demo/shop'), [1800]);
+  const recordAndReport = async (profiler: Profiler, report: () => Promise<unknown>) => {
+    rmSync(output, { force: true });
+    const attached = await profiler([shop.pid], output);
+    await sleep(RECORDING_MS);
+    return {
+      finishNs: await elapsedNs(attached.stop),
+      reportNs: await elapsedNs(report),
+      bytes: statSync(output).size,
+    };
+  };
+  const results = await interleave(2, {
+    'wallprof --off-cpu': () => recordAndReport(wallprofWith('--off-cpu'), () => runWallprof(['report', output])),
+    'perf, DWARF': () =>
+      recordAndReport(perfWith('cpu-clock/freq=997/'), () => run('perf', ['report', '--stdio', '-i', output])),
+  });
+  await shop.stop();
+
+  const summaries = Object.entries(results).map(([name, runs]) => ({
+    name,
+    finishNs: runs.map(({ finishNs }) => finishNs),
+    totalNs: runs.map(({ finishNs, reportNs }) => finishNs + reportNs),
+    bytes: median(runs.map(({ bytes }) => bytes)),
+  }));
+  const [ours] = summaries;
+  printTable(
+    'From the end of a 10 s recording of the demo service to a printed report',
+    ['Profiler', 'To the file', 'To the report', 'Against wallprof', 'File', 'Against wallprof'],
+    summaries.map(({ name, finishNs, totalNs, bytes }) => [
+      name,
+      withSpread(finishNs, formatDuration),
+      withSpread(totalNs, formatDuration),
+      formatRatio(median(totalNs) / median(ours.totalNs)),
+      formatBytes(bytes),
+      formatRatio(bytes / ours.bytes),
+    ]),
+  );
+}
+
+await startUp();
+await timeToReport();
