@@ -5,9 +5,10 @@ VITEST := scripts/as-root $(BIN)/vitest run
 BPF_OBJECTS := $(patsubst bpf/%.bpf.c,dist/bpf/%.bpf.o,$(wildcard bpf/*.bpf.c))
 BPF_HEADERS := $(wildcard bpf/*.h bpf/*/*.h)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Werror -D__TARGET_ARCH_x86 -I/usr/include/x86_64-linux-gnu
-C_SOURCES := $(wildcard bpf/*.c demo/*.c) $(BPF_HEADERS)
+DEMO_FLAGS := -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -Werror -pthread
+C_SOURCES := $(wildcard bpf/*.c demo/*.c scripts/release/archive/*.c) $(BPF_HEADERS)
 
-.PHONY: all node-modules build demo check format test test-slow test-kernels test-all bench clean
+.PHONY: all node-modules build demo check format test test-slow test-kernels test-all bench package compilers release clean
 .DELETE_ON_ERROR:
 # Suites that time themselves must not run side by side.
 .NOTPARALLEL:
@@ -30,11 +31,10 @@ dist/bpf/%.bpf.o: bpf/%.bpf.c $(BPF_HEADERS)
 	llvm-strip -g $@
 
 # Without frame pointers, as distributions build. The source goes beside it for `annotate`.
-dist/demo/shop: demo/shop.c
-	@mkdir -p $(@D)
-	cp $< $(@D)
-	cd $(@D) && gcc -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -Wall -Wextra -Werror -pthread \
-		-fdebug-prefix-map="$$PWD"=. shop.c -o shop
+dist/demo/shop build/demo/shop: demo/shop.c
+	@mkdir -p $(@D) && cp $< $(@D)
+	cd $(@D) && gcc $(DEMO_FLAGS) -fdebug-prefix-map="$$PWD"=. shop.c -o shop
+build/demo/shop: DEMO_FLAGS += -static
 
 demo: all
 	@scripts/as-root bin/wallprof demo
@@ -67,6 +67,17 @@ test-all: test test-slow test-kernels
 bench: all
 	@scripts/install-packages bench
 	@scripts/as-root node scripts/bench.mjs $(ONLY)
+
+# What npm runs before it packs, and when it installs from git. It never asks for root.
+package: node-modules compilers build
+	node scripts/run.mjs scripts/release/package-files.ts
+
+compilers:
+	@{ command -v gcc && command -v llvm-strip && echo '#include <bpf/bpf_helpers.h>' | clang $(BPF_FLAGS) -E -; } \
+		>/dev/null 2>&1 || { echo 'Building wallprof needs: apt-get install gcc clang llvm libbpf-dev' >&2; exit 1; }
+
+release: all package
+	@node scripts/run.mjs scripts/release/archive/build-archive.ts
 
 clean:
 	rm -rf build dist

@@ -1,0 +1,102 @@
+import type { Argument, Command, Option } from 'commander';
+import { type Example, examplesOf } from '../../src/cli/help';
+
+/** What a shell should offer for a value: a fixed list, or things of one kind. */
+export type Suggestions = readonly string[] | 'files' | 'pids' | 'users' | 'commands' | 'nothing';
+
+export interface FlagOutline {
+  /** `-p` and `--pid`. */
+  readonly names: readonly string[];
+  /** `-p, --pid <pid>`. */
+  readonly term: string;
+  readonly summary: string;
+  /** The summary with the choices and the default. */
+  readonly description: string;
+  /** Absent for a switch. */
+  readonly value?: { readonly name: string; readonly suggestions: Suggestions };
+}
+
+export interface OperandOutline {
+  readonly name: string;
+  readonly description: string;
+  readonly repeats: boolean;
+  readonly suggestions: Suggestions;
+}
+
+export interface CommandOutline {
+  readonly name: string;
+  readonly usage: string;
+  readonly summary: string;
+  readonly description: string;
+  readonly flags: readonly FlagOutline[];
+  readonly operands: readonly OperandOutline[];
+  readonly examples: readonly Example[];
+}
+
+/** The command line as plain data, for the man page and the completions. */
+export interface ProgramOutline extends CommandOutline {
+  readonly version: string;
+  readonly commands: readonly CommandOutline[];
+  /** The program's own flags, and those of the command that runs when none is named. */
+  readonly flagsWithoutCommand: readonly FlagOutline[];
+}
+
+const SUGGESTIONS_BY_VALUE_NAME: readonly (readonly [RegExp, Suggestions])[] = [
+  [/^[pt]id/i, 'pids'],
+  [/^user/i, 'users'],
+  [/^command/i, 'commands'],
+  [/file|path|dir|^out|^before$|^after$/i, 'files'],
+];
+
+function suggestionsFor(valueName: string, choices: readonly string[] | undefined): Suggestions {
+  return choices ?? SUGGESTIONS_BY_VALUE_NAME.find(([pattern]) => pattern.test(valueName))?.[1] ?? 'nothing';
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+function outlineFlag(command: Command, option: Option): FlagOutline {
+  const valueName = /[<[]([^>\]]+)/.exec(option.flags)?.[1];
+  return {
+    names: [option.short, option.long].filter((name) => name !== undefined),
+    term: option.flags,
+    summary: oneLine(option.description),
+    description: oneLine(command.createHelp().optionDescription(option)),
+    value: valueName ? { name: valueName, suggestions: suggestionsFor(valueName, option.argChoices) } : undefined,
+  };
+}
+
+function outlineOperand(command: Command, argument: Argument): OperandOutline {
+  return {
+    name: argument.name(),
+    description: oneLine(command.createHelp().argumentDescription(argument)),
+    repeats: argument.variadic,
+    suggestions: suggestionsFor(argument.name(), argument.argChoices),
+  };
+}
+
+function outlineCommand(command: Command): CommandOutline {
+  const help = command.createHelp();
+  return {
+    name: command.name(),
+    usage: help.commandUsage(command),
+    summary: oneLine(help.subcommandDescription(command)),
+    description: command.description(),
+    flags: help.visibleOptions(command).map((option) => outlineFlag(command, option)),
+    operands: command.registeredArguments.map((argument) => outlineOperand(command, argument)),
+    examples: examplesOf(command),
+  };
+}
+
+const DEFAULT_COMMAND = 'top';
+
+export function outlineProgram(program: Command): ProgramOutline {
+  const own = outlineCommand(program);
+  // The list of visible commands ends in Commander's own `help`.
+  const visible = program.createHelp().visibleCommands(program);
+  const commands = visible.filter((command) => program.commands.includes(command)).map(outlineCommand);
+  const defaultFlags = commands.find(({ name }) => name === DEFAULT_COMMAND)?.flags ?? [];
+  const addedFlags = defaultFlags.filter((flag) => !own.flags.some(({ term }) => term === flag.term));
+  return { ...own, version: program.version() ?? '', commands, flagsWithoutCommand: [...own.flags, ...addedFlags] };
+}
