@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { UsageError, WallprofError } from '../../errors';
 import { cgroupProcessIds, isCgroupPopulated } from '../../host/cgroups';
@@ -117,7 +117,7 @@ export async function podTarget(
     const members = containers.filter((container) => podPath(container) === podPath(chosen));
     // The pod's own cgroup takes in a new container from its first instruction.
     const cgroups = members.map(({ cgroupDirectory }) =>
-      isPodCgroup(basename(dirname(cgroupDirectory))) ? dirname(cgroupDirectory) : cgroupDirectory,
+      isPodCgroup(dirname(cgroupDirectory)) ? dirname(cgroupDirectory) : cgroupDirectory,
     );
     return [...new Set(cgroups)];
   });

@@ -14,11 +14,9 @@ function isWithin(path: string, ancestor: string): boolean {
 }
 
 /** Innermost first. */
-function containersNamedIn(path: string): { id: string; runtime?: string }[] {
-  return path
-    .split('/')
-    .flatMap((name) => containerNamedBy(name) ?? [])
-    .reverse();
+function containersNamedIn(path: string): { id: string; runtime: string }[] {
+  const steps = path.split('/');
+  return steps.flatMap((_, depth) => containerNamedBy(steps.slice(0, steps.length - depth).join('/')) ?? []);
 }
 
 class CachingDirectory implements ContainerDirectory {
@@ -94,7 +92,7 @@ class CachingDirectory implements ContainerDirectory {
     if (!withId(named[0].id)) await this.searchRuntimes();
     // A container inside a container, as under kind, may be known only by the outer one's name.
     const found = named.map(({ id }) => withId(id)).find(Boolean);
-    const [{ id, runtime = 'unknown' }] = named;
+    const [{ id, runtime }] = named;
     return profileContainer(found ?? this.running.find((one) => one.id === id) ?? { id, name: shortId(id), runtime });
   }
 

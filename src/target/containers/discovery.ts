@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { WallprofError } from '../../errors';
 import { type CgroupMount, cgroupMounts, cgroupTree, isCgroupPopulated } from '../../host/cgroups';
 import type { NoticeListener } from '../target';
@@ -20,10 +20,9 @@ function searchedMounts(): CgroupMount[] {
 function containersInCgroups(mounts: readonly CgroupMount[]): Map<string, RunningContainer> {
   const byId = new Map<string, RunningContainer>();
   for (const directory of mounts.flatMap((mount) => cgroupTree(mount.directory))) {
-    const named = containerNamedBy(basename(directory));
+    const named = containerNamedBy(directory);
     if (!named || byId.has(named.id) || !isCgroupPopulated(directory)) continue;
-    const runtime = named.runtime ?? (directory.includes('/docker/') ? 'docker' : 'unknown');
-    byId.set(named.id, { id: named.id, name: shortId(named.id), runtime, cgroupDirectory: directory });
+    byId.set(named.id, { ...named, name: shortId(named.id), cgroupDirectory: directory });
   }
   return byId;
 }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { listOptional } from '../../host/optional-files';
 import { withAnnotations } from './annotations';
-import { expandCgroupsPath } from './cgroup-names';
-import type { KnownContainer } from './known-container';
+import { expandCgroupsPath, podmanPodOf } from './cgroup-names';
+import { type KnownContainer, shortId } from './known-container';
 import { listAt, parseJson, readJson, textAt, valueAt } from './untrusted-json';
 
 /** Stopped containers can number thousands, so their files are read only for the ids that pass this. */
@@ -21,22 +21,48 @@ export function readDockerState(dataRoot: string, hasCgroup: IdFilter): KnownCon
     });
 }
 
+interface StoredContainer {
+  readonly container: KnownContainer;
+  readonly podmanPodId?: string;
+  readonly hostname?: string;
+}
+
+function readStoredContainer(store: string, id: string, entry: unknown): StoredContainer {
+  const config = readJson(join(store, id, 'userdata/config.json'));
+  const annotations = valueAt(config, 'annotations');
+  const runtime = textAt(annotations, 'io.kubernetes.pod.name') ? 'cri-o' : 'podman';
+  const image = textAt(parseJson(textAt(entry, 'metadata')), 'image-name');
+  return {
+    container: withAnnotations({ id, name: textAt(entry, 'names', 0), image, runtime }, annotations),
+    podmanPodId: podmanPodOf(textAt(config, 'linux', 'cgroupsPath') ?? ''),
+    hostname: textAt(config, 'hostname'),
+  };
+}
+
+/**
+ * Podman keeps its pods in a database. But it names a pod's placeholder `NAME-infra`, or else `ID-infra` with the pod's
+ * name as the default host name.
+ */
+function withPodmanPod({ container, podmanPodId }: StoredContainer, all: readonly StoredContainer[]): KnownContainer {
+  if (!podmanPodId) return container;
+  const infra = all.find((other) => other.podmanPodId === podmanPodId && other.container.name.endsWith('-infra'));
+  const stem = infra?.container.name.slice(0, -'-infra'.length);
+  const pod = (stem && podmanPodId.startsWith(stem) ? infra?.hostname : stem) ?? shortId(podmanPodId);
+  return { ...container, pod, isSandbox: container === infra?.container };
+}
+
 /** The store that Podman and CRI-O share: ROOT/DRIVER-containers/{containers.json,ID/userdata/config.json} */
 export function readContainerStorage(root: string, hasCgroup: IdFilter): KnownContainer[] {
   const stores = listOptional(root).filter((name) => name.endsWith('-containers'));
-  return stores.flatMap((store) => {
-    const indexes = ['containers.json', 'volatile-containers.json'];
-    const entries = indexes.flatMap((index) => listAt(readJson(join(root, store, index))));
-    const nameOf = new Map(entries.map((entry) => [textAt(entry, 'id'), textAt(entry, 'names', 0)]));
-    return entries.flatMap((entry) => {
-      const id = textAt(entry, 'id');
-      if (!id || !hasCgroup(id)) return [];
-      const annotations = valueAt(readJson(join(root, store, id, 'userdata/config.json')), 'annotations');
-      const isCrio = textAt(annotations, 'io.kubernetes.pod.name') !== undefined;
-      const image = textAt(parseJson(textAt(entry, 'metadata')), 'image-name');
-      return withAnnotations({ id, name: nameOf.get(id), image, runtime: isCrio ? 'cri-o' : 'podman' }, annotations);
-    });
-  });
+  const stored = stores.flatMap((store) =>
+    ['containers.json', 'volatile-containers.json']
+      .flatMap((index) => listAt(readJson(join(root, store, index))))
+      .flatMap((entry) => {
+        const id = textAt(entry, 'id');
+        return id && hasCgroup(id) ? readStoredContainer(join(root, store), id, entry) : [];
+      }),
+  );
+  return stored.map((one) => withPodmanPod(one, stored));
 }
 
 /** STATE/io.containerd.runtime.v2.task/NAMESPACE/ID/config.json, which exists while the task does. */
