@@ -58,6 +58,11 @@ export function isFiltered(profile: Profile): profile is FilteredProfile {
   return 'foldedIdle' in profile;
 }
 
+/** Every thread and state over the profile's time, whatever else was filtered out. */
+export function contextOf(profile: Profile): Profile {
+  return isFiltered(profile) ? profile.context() : profile;
+}
+
 const functionsInFull = perStackTable((profile): ProfileFunction[] =>
   profile.functions.map((func) => (func.fullName ? { ...func, name: func.fullName, fullName: '' } : func)),
 );

@@ -17,12 +17,13 @@ export interface Site {
   /** The site's largest stack. */
   readonly stack: number;
   readonly threads: readonly number[];
+  readonly nsByThread: ReadonlyMap<number, number>;
 }
 
 /** Collects time by stack and thread, and gives it back largest first. */
 export class SiteCollector {
   private readonly nsByStack = new Tally<number>();
-  private readonly threadsByFunction = new Map<number, Set<number>>();
+  private readonly threadsByFunction = new Map<number, Tally<number>>();
   private readonly functionOf: (stack: number) => number;
 
   constructor(private readonly profile: Profile) {
@@ -31,7 +32,7 @@ export class SiteCollector {
 
   add(thread: number, stack: number, ns: number): void {
     this.nsByStack.add(stack, ns);
-    entryOf(this.threadsByFunction, this.functionOf(stack), () => new Set()).add(thread);
+    entryOf(this.threadsByFunction, this.functionOf(stack), () => new Tally<number>()).add(thread, ns);
   }
 
   stacks(): StackTime[] {
@@ -50,13 +51,15 @@ export class SiteCollector {
     }
     return [...sites]
       .map(([func, { ns, stack }]) => {
-        const threads = [...(this.threadsByFunction.get(func) ?? [])];
-        return { func, name: labelOf(this.profile, func), ns, stack, threads };
+        const nsByThread = this.threadsByFunction.get(func) ?? new Tally<number>();
+        return { func, name: labelOf(this.profile, func), ns, stack, threads: [...nsByThread.keys()], nsByThread };
       })
       .sort((a, b) => b.ns - a.ns);
   }
 }
 
-export function threadsOfSites(sites: readonly Site[]): number[] {
-  return [...new Set(sites.flatMap((site) => site.threads))];
+export function timeByThread(sites: readonly Pick<Site, 'nsByThread'>[]): Tally<number> {
+  const threads = new Tally<number>();
+  for (const site of sites) for (const [thread, ns] of site.nsByThread) threads.add(thread, ns);
+  return threads;
 }

@@ -1,4 +1,5 @@
 import { BLOCKED, NONE, type Profile, RUNNABLE, RUNNING, type Thread } from '../profile/model';
+import { formatCount } from '../text/quantities';
 import { type Activity, ActivityCollector } from './activity';
 import { isFiltered } from './filter';
 import { entryOf } from './memo';
@@ -65,6 +66,16 @@ export function commonName(profile: Profile, threads: readonly number[]): string
   if (names.length === 1) return names[0];
   const pools = new Set(names.map(poolName));
   return pools.size === 1 ? [...pools][0] : undefined;
+}
+
+/** `main`, `3 reader threads`, `8 postgres processes`, `12 threads`. */
+export function describeThreads(profile: Profile, threads: readonly number[]): string {
+  const name = commonName(profile, threads);
+  if (threads.length === 1) return name || 'the program';
+  const processes = new Set(threads.map((thread) => profile.threads[thread].pid)).size;
+  return [formatCount(threads.length), name, processes === threads.length ? 'processes' : 'threads']
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** The container's name, after its pod's where it has one. Empty outside containers. */

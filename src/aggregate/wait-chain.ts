@@ -1,6 +1,7 @@
 import { BLOCKED, NONE, type Profile } from '../profile/model';
 import { type Activity, ActivityCollector } from './activity';
-import { isFiltered } from './filter';
+import { contextOf } from './filter';
+import type { LockRow } from './locks';
 import { entryOf } from './memo';
 import { sampleTimes } from './metrics';
 import { ownFunctionFinder } from './own-function';
@@ -92,10 +93,6 @@ function fromTotals(profile: Profile, waker: Place, neededNs: number, ownWait: n
   return collector.activities();
 }
 
-function contextOf(profile: Profile): Profile {
-  return isFiltered(profile) ? profile.context() : profile;
-}
-
 /** `undefined` for an interrupt, and for a thread that was not recorded. */
 export function meanwhile(
   profile: Profile,
@@ -134,4 +131,12 @@ export function waitChain(profile: Profile, wakeup: WakeupRow, all?: readonly Wa
 /** The pairs that chains are followed through. Pass it to `waitChain` when following many. */
 export function chainContext(profile: Profile): WakeupRow[] {
   return wakerTable(contextOf(profile));
+}
+
+/** What the chief holder of a lock did with it. */
+export function whileHolding(profile: Profile, lock: LockRow): Meanwhile | undefined {
+  const [[sleeper], [waker]] = [lock.waiterSites, lock.holderSites];
+  if (!sleeper || !waker) return undefined;
+  const wait = profile.waits.findIndex(({ reason, resource }) => reason === 'lock' && resource === lock.name);
+  return meanwhile(profile, { sleeper, waker, ns: waker.ns, wait });
 }

@@ -1,0 +1,252 @@
+import { BLOCKED, NONE, type Profile, RUNNING, type WaitReason } from '../profile/model';
+import { formatDuration, formatValue, plural } from '../text/quantities';
+import { literalPattern, shellWord } from '../text/shell';
+import { contextOf } from './filter';
+import { type Hotspot, hotspotsOf } from './hotspots';
+import { type LockRow, lockTable } from './locks';
+import { metricOf } from './metrics';
+import { activityPhrase, deadlockPhrase, inFunction, waitPhrase } from './phrases';
+import { timeByThread } from './sites';
+import { sumOf, type Tally } from './tally';
+import { containerLabel, describeThreads, sumSplits, type ThreadRow, threadTable } from './threads';
+import { whileHolding } from './wait-chain';
+import { wakerTable } from './wakers';
+
+export type FindingKind = 'deadlock' | 'mostly waiting' | 'lock' | 'throttled' | 'queueing' | 'wait' | 'hot function';
+
+export interface Finding {
+  readonly kind: FindingKind;
+  /** A sentence. It holds names from the profiled program. */
+  readonly text: string;
+  /** The view that shows more, and the command that prints it. */
+  readonly view: 'threads' | 'tree' | 'waits' | 'wakers' | 'locks';
+  readonly command: string;
+  /** The function that the finding is about, or `NONE`. */
+  readonly func: number;
+}
+
+/** Sentences cost more than weights, so only those of the chosen few are written. */
+interface Candidate extends Pick<Finding, 'kind' | 'view'> {
+  readonly weight: number;
+  readonly text: () => string;
+  readonly func?: number;
+  readonly flags?: readonly string[];
+}
+
+const MOST_FINDINGS = 5;
+/** Of the time in which threads had work to do. */
+const LEAST_SHARE = 0.03;
+
+/** Waits that may well be a thread with nothing to do. They never crowd out those that are surely a cost. */
+const DOUBTFUL: readonly (WaitReason | undefined)[] = [
+  'condition',
+  'semaphore',
+  'waiting',
+  'poll',
+  'signal',
+  'terminal',
+  'unknown',
+];
+/** These strike wherever a thread happens to be, so its function says little. */
+const ANYWHERE: readonly WaitReason[] = ['GC pause', 'stopped'];
+
+function percent(part: number, whole: number): string {
+  const share = whole > 0 ? Math.min(100, (100 * part) / whole) : 0;
+  return `${share.toFixed(share < 0.95 ? 1 : 0)}%`;
+}
+
+class Findings {
+  private readonly hotspots: Hotspot[];
+  private readonly locks: LockRow[];
+  private readonly lives: Map<number, ThreadRow>;
+
+  constructor(private readonly profile: Profile) {
+    this.hotspots = hotspotsOf(profile).filter((spot) => !spot.idle);
+    this.locks = lockTable(profile);
+    this.lives = new Map(threadTable(contextOf(profile)).map((row) => [row.threads[0], row]));
+  }
+
+  candidates(): Candidate[] {
+    const { profile, hotspots } = this;
+    const { name, unit } = metricOf(profile);
+    const sure = sumOf(hotspots, (spot) => (DOUBTFUL.includes(spot.reason) ? 0 : spot.value));
+    const isTime = unit === 'nanoseconds';
+    const weighed = [
+      ...this.hotFunctions(),
+      ...(isTime ? [...this.contendedLocks(), ...this.throttling(), ...this.queueing(), ...this.waits(sure)] : []),
+    ];
+    return [
+      ...profile.deadlocks.slice(0, 2).map((cycle): Candidate => {
+        const text = (): string => `Deadlock: ${deadlockPhrase(profile, cycle)}.`;
+        return { kind: 'deadlock', view: 'locks', weight: 0, text };
+      }),
+      ...(name === 'cpu' ? this.mostlyWaiting() : []),
+      ...weighed.filter(({ weight }) => weight > 0 && weight >= sure * LEAST_SHARE).sort((a, b) => b.weight - a.weight),
+    ];
+  }
+
+  /** `3 reader threads spent 65% of their time (1.95 s)`, of the threads that bore nearly all of it. */
+  private spent(nsByThread: Tally<number>): string {
+    const ranked = nsByThread.ranked();
+    const chief = ranked.filter(([, ns]) => ns >= ranked[0][1] / 20);
+    const threads = chief.map(([thread]) => thread);
+    const ns = sumOf(chief, ([, part]) => part);
+    const { wallNs, idleNs } = sumSplits(threads.flatMap((thread) => this.lives.get(thread) ?? []));
+    const [whole, time] = idleNs > wallNs / 4 ? [wallNs - idleNs, 'working time'] : [wallNs, 'time'];
+    const their = threads.length === 1 ? 'its' : 'their';
+    return `${describeThreads(this.profile, threads)} spent ${percent(ns, whole)} of ${their} ${time} (${formatDuration(ns)})`;
+  }
+
+  private mostlyWaiting(): Candidate[] {
+    const threads = threadTable(this.profile);
+    const { runningNs, blockedNs, wallNs } = sumSplits(threads);
+    // A program that keeps a CPU busy is not waiting, however many parked threads it has.
+    const busy = runningNs > this.profile.meta.durationNs / 2;
+    if (this.profile.meta.hasOffCpu || blockedNs <= wallNs / 2 || busy) return [];
+    const text = (): string =>
+      `The program mostly waits: its threads were blocked ${percent(blockedNs, wallNs)} of the time, and this ` +
+      'recording shows only where they ran. Record with --off-cpu to see where they wait.';
+    return [{ kind: 'mostly waiting', view: 'threads', weight: 0, text }];
+  }
+
+  private contendedLocks(): Candidate[] {
+    const { profile } = this;
+    return this.locks.slice(0, 3).map((lock) => {
+      const [[waiter], [holder]] = [lock.waiterSites, lock.holderSites];
+      const text = (): string => {
+        const start = `${this.spent(timeByThread(lock.waiterSites))}${inFunction(profile, waiter.func)} waiting for ${lock.name}`;
+        if (!holder || !inFunction(profile, holder.func)) {
+          return `${start}.${profile.meta.hasLocks ? '' : ' Record with --locks to see who holds it.'}`;
+        }
+        const blamed = sumOf(lock.holderSites, (site) => site.ns);
+        const share = holder.ns < blamed * 0.9 ? ` (${percent(holder.ns, blamed)} of the wait)` : '';
+        const doing = whileHolding(profile, lock);
+        const clause =
+          doing && doing.share >= 0.5 ? `, which was mostly ${activityPhrase(profile, doing, holder.func)}` : '';
+        return `${start}, held by ${holder.name}${share}${clause}.`;
+      };
+      return { kind: 'lock', view: 'locks', weight: lock.waitNs, func: waiter.func, text };
+    });
+  }
+
+  private throttling(): Candidate[] {
+    return threadTable(this.profile, 'container').map(({ thread, threads, throttledNs, runningNs }) => {
+      const text = (): string => {
+        const hit = threads.filter((index) => this.lives.get(index)?.throttledNs);
+        const subject =
+          thread.container === NONE
+            ? `${describeThreads(this.profile, hit)} ${hit.length === 1 ? "was throttled by its cgroup's" : "were throttled by their cgroup's"}`
+            : `Container ${containerLabel(this.profile, thread.container)} was throttled by its`;
+        const share = percent(throttledNs, throttledNs + runningNs);
+        return `${subject} CPU quota for ${formatDuration(throttledNs)}, ${share} of the time that it wanted to run.`;
+      };
+      const flags = thread.container === NONE ? [] : ['--by', 'container'];
+      return { kind: 'throttled', view: 'threads', weight: throttledNs, flags, text };
+    });
+  }
+
+  private queueing(): Candidate[] {
+    const queuedNs = (row: ThreadRow): number => row.runnableNs - row.throttledNs;
+    const pools = threadTable(this.profile, 'pool').sort((a, b) => queuedNs(b) - queuedNs(a));
+    const allNs = sumOf(pools, queuedNs);
+    const chief = pools.length > 0 && queuedNs(pools[0]) >= allNs * 0.6 ? pools.slice(0, 1) : pools.filter(queuedNs);
+    const [waitedNs, ranNs] = [sumOf(chief, queuedNs), sumOf(chief, (row) => row.runningNs)];
+    if (waitedNs < ranNs / 4) return [];
+    const text = (): string => {
+      const threads = chief.flatMap((row) => row.threads);
+      const they = threads.length === 1 ? 'it' : 'they';
+      const ratio = waitedNs / ranNs;
+      const times =
+        ratio < 0.75
+          ? `${percent(ratio, 1)} as long as`
+          : ratio <= 1.35
+            ? 'about as long as'
+            : `${ratio.toFixed(1)} times as long as`;
+      const comparison = ranNs > 0 ? `, ${times} ${they} ran (${formatDuration(ranNs)})` : '';
+      return `${describeThreads(this.profile, threads)} queued for a CPU for ${formatDuration(waitedNs)}${comparison}.`;
+    };
+    return [{ kind: 'queueing', view: 'threads', weight: allNs, text }];
+  }
+
+  private waits(sureNs: number): Candidate[] {
+    const blocked = this.hotspots.filter((spot) => spot.state === BLOCKED);
+    const reported = new Set(this.locks.flatMap((lock) => lock.waiterSites.map((site) => site.func)));
+    const placed = blocked.filter(({ reason, func }) => {
+      return !(reason && ANYWHERE.includes(reason)) && !(reason === 'lock' && reported.has(func));
+    });
+    const doubtful = placed.filter((spot) => DOUBTFUL.includes(spot.reason)).slice(0, 2);
+    const sure = placed.filter((spot) => !DOUBTFUL.includes(spot.reason)).slice(0, MOST_FINDINGS);
+    return [
+      ...sure.map((spot) => this.wait(spot, spot.value)),
+      // Doubtful waits of many threads count as those of one, and as no more than a fair part of the sure time.
+      ...doubtful.map((spot) => {
+        const perThreadNs = spot.value / spot.byThread.size;
+        return this.wait(spot, sureNs < perThreadNs / 10 ? perThreadNs : Math.min(perThreadNs, sureNs / 10));
+      }),
+      ...ANYWHERE.map((reason): Candidate => {
+        const spots = blocked.filter((spot) => spot.reason === reason);
+        const byThread = timeByThread(spots.map((spot) => ({ nsByThread: spot.byThread })));
+        const text = (): string => `${this.spent(byThread)} ${waitPhrase(reason, '')}.`;
+        return { kind: 'wait', view: 'waits', weight: sumOf(spots, (spot) => spot.value), text };
+      }),
+    ];
+  }
+
+  private wait(spot: Hotspot, weight: number): Candidate {
+    const { profile } = this;
+    const { reason = 'unknown', func, details } = spot;
+    const hasWakers = profile.wakeups.length > 0 && (reason === 'lock' || DOUBTFUL.includes(reason));
+    const text = (): string => {
+      const [[largest, largestNs]] = details;
+      const resource = spot.reason ? largest : '';
+      const more = resource && largestNs < spot.value * 0.9 ? ` and ${plural(details.length - 1, 'other')}` : '';
+      const waker = hasWakers ? this.wakerClause(spot) : '';
+      return `${this.spent(spot.byThread)}${inFunction(profile, func)} ${waitPhrase(reason, resource + more)}${waker}.`;
+    };
+    return { kind: reason === 'lock' ? 'lock' : 'wait', view: hasWakers ? 'wakers' : 'waits', weight, func, text };
+  }
+
+  private wakerClause({ func, reason, value }: Hotspot): string {
+    const { profile } = this;
+    const row = wakerTable(profile).find(
+      (each) => each.sleeper.func === func && profile.waits[each.wait]?.reason === reason,
+    );
+    if (!row || row.ns < value / 4 || profile.threads[row.waker.threads[0]].role === 'interrupt') return '';
+    return `, ${reason === 'lock' ? 'released' : 'woken'} by ${row.waker.name}${inFunction(profile, row.waker.func)}`;
+  }
+
+  private hotFunctions(): Candidate[] {
+    const { profile } = this;
+    const { name: metric, unit } = metricOf(profile);
+    const running = this.hotspots.filter((spot) => spot.state === RUNNING || spot.state === NONE);
+    const total = sumOf(running, (spot) => spot.value);
+    const named = running.filter((spot) => inFunction(profile, spot.func) && spot.value >= total * 0.08);
+    return named.slice(0, 3).map(({ name, func, value, state, details: [[leaf, inLeaf]] }) => {
+      const text = (): string => {
+        const isCpu = unit === 'nanoseconds' && (state === RUNNING || metric === 'cpu');
+        const what = isCpu ? 'the CPU time' : unit === 'nanoseconds' ? 'the time' : `all ${metric}`;
+        const inside = leaf !== name && inLeaf >= value / 2 ? `, mostly inside ${leaf}` : '';
+        return `${name} takes ${percent(value, total)} of ${what} (${formatValue(value, unit)})${inside}.`;
+      };
+      return {
+        kind: 'hot function',
+        view: 'tree',
+        weight: value,
+        func,
+        flags: ['--focus', literalPattern(name)],
+        text,
+      };
+    });
+  }
+}
+
+/** Up to five things worth knowing, the weightiest first. `files` are named in the commands. */
+export function findingsOf(profile: Profile, files: readonly string[] = []): Finding[] {
+  return new Findings(profile)
+    .candidates()
+    .slice(0, MOST_FINDINGS)
+    .map(({ kind, view, text, func = NONE, flags = [] }) => {
+      const command = ['wallprof', 'report', ...files, '--view', view, ...flags].map(shellWord).join(' ');
+      return { kind, text: text(), view, command, func };
+    });
+}

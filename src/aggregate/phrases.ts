@@ -1,0 +1,56 @@
+import { type Deadlock, NONE, type Profile, type WaitReason } from '../profile/model';
+import type { Activity } from './activity';
+import { labelOf, ownFunctionFinder } from './own-function';
+
+/** Each completes "The thread spent its time ...". */
+const WAITING: Readonly<Record<WaitReason, string>> = {
+  lock: 'waiting for a lock',
+  condition: 'waiting on a condition',
+  semaphore: 'waiting on a semaphore',
+  waiting: 'waiting for another thread',
+  sleep: 'asleep',
+  socket: 'waiting on the network',
+  pipe: 'waiting on a pipe',
+  poll: 'waiting for events',
+  disk: 'waiting on the disk',
+  'page fault': 'waiting on page faults',
+  child: 'waiting for a child process',
+  'GC pause': 'paused for garbage collection',
+  signal: 'waiting for a signal',
+  terminal: 'waiting on the terminal',
+  stopped: 'stopped',
+  kernel: 'waiting inside the kernel',
+  unknown: 'blocked',
+  preempted: 'queueing for a CPU',
+  'run queue': 'queueing for a CPU',
+  throttled: 'throttled by a CPU quota',
+};
+
+export function waitPhrase(reason: WaitReason, resource: string): string {
+  if (!resource) return WAITING[reason];
+  if (reason === 'lock') return `waiting for ${resource}`;
+  if (reason === 'disk' && /^\w*sync\w* /.test(resource)) return `syncing a file (${resource})`;
+  return `${WAITING[reason]} (${resource})`;
+}
+
+/** ` in parse`, or nothing where only a marker stands for the stack. */
+export function inFunction(profile: Profile, func: number): string {
+  return func === NONE || profile.functions[func].kind === 'marker' ? '' : ` in ${labelOf(profile, func)}`;
+}
+
+/** `running in parse`, `asleep in retry`. The function is left out if it is `understood`. */
+export function activityPhrase(profile: Profile, { wait, func }: Activity, understood = NONE): string {
+  const doing = wait === NONE ? 'running' : waitPhrase(profile.waits[wait].reason, profile.waits[wait].resource);
+  return doing + (func === understood ? '' : inFunction(profile, func));
+}
+
+export function deadlockPhrase(profile: Profile, cycle: Deadlock): string {
+  const functionOf = ownFunctionFinder(profile);
+  const who = ({ thread }: Deadlock[number]): string =>
+    `${profile.threads[thread].name} (${profile.threads[thread].tid})`;
+  const steps = cycle.map((member, index) => {
+    const holder = cycle.length === 1 ? 'itself' : who(cycle[(index + 1) % cycle.length]);
+    return `waits${inFunction(profile, functionOf(member.stack))} for ${profile.locks[member.lock].name}, held by ${holder}`;
+  });
+  return `${who(cycle[0])} ${steps.join(', which ')}`;
+}

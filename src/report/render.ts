@@ -1,0 +1,125 @@
+import { type Filter, type FilteredProfile, filterProfile, narrows } from '../aggregate/filter';
+import { type Quality, qualityOf } from '../aggregate/quality';
+import { withoutKernelFrames } from '../aggregate/stack-list';
+import { UsageError } from '../errors';
+import type { Notice, Profile } from '../profile/model';
+import { jsonText } from './json-values';
+import { printFooter, printHeading } from './text/frame';
+import { Page, type Screen } from './text/page';
+import { VIEW_NAMES, type View, type ViewName, type ViewOptions } from './view';
+import { functionsView } from './views/functions';
+import { graphView } from './views/graph';
+import { linesView } from './views/lines';
+import { locksView } from './views/locks';
+import { stacksView } from './views/stacks';
+import { summaryView } from './views/summary';
+import { threadsView } from './views/threads';
+import { treeView } from './views/tree';
+import { waitsView } from './views/waits';
+import { wakersView } from './views/wakers';
+
+const VIEWS = {
+  summary: summaryView,
+  threads: threadsView,
+  functions: functionsView,
+  tree: treeView,
+  graph: graphView,
+  stacks: stacksView,
+  lines: linesView,
+  waits: waitsView,
+  wakers: wakersView,
+  locks: locksView,
+} satisfies Record<ViewName, View<object>>;
+
+export interface DataOptions extends ViewOptions {
+  readonly filter?: Filter;
+  /** Told when the filter leaves nothing. */
+  readonly onNotice?: (notice: Notice) => void;
+}
+
+/** Spread `screenOf(process.stdout)` into this to fit the terminal. */
+export interface ReportOptions extends DataOptions, Screen {
+  readonly view?: ViewName;
+  readonly json?: boolean;
+}
+
+/** What every view's JSON has. */
+export interface CommonData {
+  title: string;
+  durationNs: number;
+  /** Idle time that `--no-idle` took out. */
+  foldedIdleNs: number;
+  quality: Quality;
+  notices: readonly Notice[];
+}
+
+export type ViewData<Name extends ViewName> = ReturnType<(typeof VIEWS)[Name]['data']> & CommonData;
+
+function isEmpty(profile: FilteredProfile): boolean {
+  const waited = profile.threads.some(({ unsampledWaits: waits }) => waits && waits.blockedNs + waits.runnableNs > 0);
+  return profile.samples.length + profile.deadlocks.length === 0 && !waited;
+}
+
+/** The profile as a view shows it. A filter that leaves nothing is reported. */
+export function shownProfile(profile: Profile, options: DataOptions, idleByDefault: boolean): FilteredProfile {
+  const { filter = {}, onNotice } = options;
+  const shown = filterProfile(profile, { ...filter, idle: filter.idle ?? idleByDefault });
+  if (narrows(filter) && isEmpty(shown) && shown.foldedIdle.ns === 0) {
+    const lacksWaits = !profile.meta.hasOffCpu && filter.states?.includes('running') === false;
+    const fix = lacksWaits ? 'This profile has no waits: record with --off-cpu.' : undefined;
+    onNotice?.({ message: `no samples match the filter, in ${profile.meta.title || 'the profile'}`, fix });
+  }
+  return options.kernel === false ? withoutKernelFrames(shown) : shown;
+}
+
+function viewNamed(name: ViewName, { by }: ViewOptions): View<object> {
+  if (!VIEW_NAMES.includes(name))
+    throw new UsageError(`there is no view "${name}"`, `Choose from ${VIEW_NAMES.join(', ')}.`);
+  const view: View<object> = VIEWS[name];
+  if (by === undefined || view.groupings?.includes(by)) return view;
+  const suited = VIEW_NAMES.filter((other) => VIEWS[other].groupings?.includes(by));
+  const own = view.groupings ? `It takes ${view.groupings.join(', ')}. ` : '';
+  throw new UsageError(
+    `the ${name} view cannot be grouped by ${by}`,
+    `${own}For --by ${by}, use --view ${suited.join(' or ')}.`,
+  );
+}
+
+/** A view as plain data: what `--json` prints. Idle time is kept unless the filter says otherwise. */
+export function viewData<Name extends ViewName>(
+  profile: Profile,
+  name: Name,
+  options: DataOptions = {},
+): ViewData<Name> {
+  const view = viewNamed(name, options);
+  const shown = shownProfile(profile, options, true);
+  const { title, durationNs, notices } = shown.meta;
+  const common = { foldedIdleNs: Math.round(shown.foldedIdle.ns), quality: qualityOf(shown), notices };
+  return { title, durationNs: Math.round(durationNs), ...view.data(shown, options), ...common } as ViewData<Name>;
+}
+
+/** A view as text or JSON, ready to be written out. */
+export function renderReport(profile: Profile, options: ReportOptions = {}): string {
+  const { view: name = 'summary' } = options;
+  if (options.json) return jsonText(viewData(profile, name, options));
+  const view = viewNamed(name, options);
+  const shown = shownProfile(profile, options, false);
+  const page = new Page(options);
+  printHeading(page, shown);
+  page.gap();
+  if (isEmpty(shown)) {
+    const narrowed = narrows(options.filter ?? {});
+    page.paragraph(
+      shown.foldedIdle.ns > 0
+        ? 'All of this time was idle.'
+        : narrowed
+          ? 'Nothing matches the filter.'
+          : 'The profile is empty.',
+    );
+  } else {
+    view.print(page, shown, options);
+    if (name === 'summary') return page.toString();
+  }
+  printFooter(page, shown);
+  return page.toString();
+}

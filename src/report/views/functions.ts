@@ -1,0 +1,115 @@
+import { callCounts } from '../../aggregate/call-graph';
+import { type Cost, FUNCTION_GROUPINGS, type FunctionRow, functionTable } from '../../aggregate/functions';
+import { addressTable } from '../../aggregate/lines';
+import { sumOf } from '../../aggregate/tally';
+import type { Metric } from '../../profile/model';
+import { formatCount, formatPercent, formatValue } from '../../text/quantities';
+import { countersData, type MetricData, metricData, rounder } from '../json-values';
+import { printLeftOut } from '../text/frame';
+import { type Column, printTable } from '../text/table';
+import { chosenGrouping, limited, tableLimit, type View } from '../view';
+
+export interface FunctionData extends Cost {
+  name: string;
+  binary?: string;
+  /** Exact, from gmon.out. */
+  calls?: number;
+  /** Every metric, by name. */
+  counters: Record<string, Cost>;
+}
+
+export interface FunctionsData extends MetricData {
+  functions: FunctionData[];
+  /** The cost of single instructions, in every metric. */
+  addresses: { function: string; binary: string; fileOffset: number; counters: Record<string, number> }[];
+}
+
+/** An amount and its share, for self or for total. */
+export function costColumns<Row extends Cost>(part: keyof Cost, unit: string, whole: number): Column<Row>[] {
+  return [
+    { header: part.toUpperCase(), cell: (row) => formatValue(row[part], unit) },
+    { header: '%', cell: (row) => ({ text: formatPercent(row[part], whole), style: 'dim' }) },
+  ];
+}
+
+const NOUNS = { function: ['function'], binary: ['binary', 'binaries'], process: ['process', 'processes'] };
+
+export const functionsView: View<FunctionsData> = {
+  groupings: FUNCTION_GROUPINGS,
+
+  data(profile, options) {
+    const by = chosenGrouping(FUNCTION_GROUPINGS, options);
+    const table = functionTable(profile, { by, sort: options.sort, others: profile.metrics.map(({ name }) => name) });
+    const calls = callCounts(profile);
+    const costData = ({ self, total }: Cost, { unit }: Metric): Cost => ({
+      self: rounder(unit)(self),
+      total: rounder(unit)(total),
+    });
+    const rows = table.rows.filter((row) => row.total !== 0 || calls.has(row.func));
+    return {
+      ...metricData(profile),
+      functions: limited(rows, options.limit)[0].map((row) => ({
+        name: row.name,
+        ...costData(row, table.metric),
+        binary: row.binary || undefined,
+        calls: calls.get(row.func),
+        counters: Object.fromEntries(table.others.map((metric, at) => [metric.name, costData(row.others[at], metric)])),
+      })),
+      addresses: limited(addressTable(profile), options.limit)[0].map(({ name, binary, fileOffset, values }) => ({
+        function: name,
+        binary,
+        fileOffset,
+        counters: countersData(profile, values),
+      })),
+    };
+  },
+
+  print(page, profile, options) {
+    const by = chosenGrouping(FUNCTION_GROUPINGS, options) ?? 'function';
+    const { sort = 'self' } = options;
+    // The count of ticks says nothing that the CPU time does not.
+    const others = profile.metrics
+      .map(({ name }) => name)
+      .filter((name) => name !== profile.defaultMetric && name !== 'samples');
+    const table = functionTable(profile, { by, sort, others });
+    const { unit, total } = table.metric;
+    const calls = callCounts(profile);
+    const [rows, rest] = limited(
+      table.rows.filter((row) => row.total !== 0 || calls.has(row.func)),
+      tableLimit(page, options),
+    );
+    const perCall = (part: keyof Cost): Column<FunctionRow> => ({
+      header: `${part.toUpperCase()}/CALL`,
+      optional: true,
+      cell: (row) => (calls.get(row.func) ? formatValue(row[part] / (calls.get(row.func) ?? 1), unit) : ''),
+    });
+    printTable(page, rows, [
+      ...costColumns('self', unit, total),
+      ...(by === 'process' ? [] : costColumns('total', unit, total)),
+      ...table.others.map((metric, at): Column<FunctionRow> => {
+        const header = `${sort} ${metric.name}`.toUpperCase();
+        return { header, optional: true, cell: (row) => formatValue(row.others[at][sort], metric.unit) };
+      }),
+      { header: 'CALLS', cell: (row) => (calls.has(row.func) ? formatCount(calls.get(row.func) ?? 0) : '') },
+      perCall('self'),
+      perCall('total'),
+      { header: by.toUpperCase(), kind: 'name', cell: (row) => row.name },
+      by === 'function' && {
+        header: 'BINARY',
+        kind: 'name',
+        optional: true,
+        cell: (row) => ({ text: row.binary, style: 'dim' }),
+      },
+    ]);
+    page.gap();
+    printLeftOut(
+      page,
+      rest.length,
+      NOUNS[by],
+      `${formatPercent(
+        sumOf(rest, (row) => row.self),
+        total,
+      )} of self`,
+    );
+  },
+};

@@ -1,0 +1,89 @@
+import { callCounts, callGraph, type Neighbour } from '../../aggregate/call-graph';
+import { type Cost, functionTable } from '../../aggregate/functions';
+import { sumOf } from '../../aggregate/tally';
+import type { Profile } from '../../profile/model';
+import { formatCount, formatPercent, formatValue } from '../../text/quantities';
+import { type MetricData, metricData, rounder } from '../json-values';
+import { printLeftOut } from '../text/frame';
+import { printTable } from '../text/table';
+import { limited, type View, type ViewOptions } from '../view';
+
+export interface CallData extends Cost {
+  name: string;
+  calls?: number;
+}
+
+export interface GraphData extends MetricData {
+  functions: (CallData & { callers: CallData[]; callees: CallData[] })[];
+}
+
+const DEFAULT_BLOCKS = 20;
+const MOST_NEIGHBOURS = 6;
+
+function blocksOf(profile: Profile, { sort = 'total' }: ViewOptions) {
+  const graph = callGraph(profile);
+  const calls = callCounts(profile);
+  return functionTable(profile, { sort }).rows.map(({ name, func, self, total }) => {
+    const { callers = [], callees = [] } = graph.get(func) ?? {};
+    return { name, func, self, total, calls: calls.get(func), callers, callees };
+  });
+}
+
+/** The largest neighbours, and one line for the rest. */
+function fewOf(neighbours: readonly Neighbour[], most: number): readonly Neighbour[] {
+  const [shown, rest] = limited(neighbours, most);
+  if (rest.length <= 1) return neighbours;
+  const [self, total] = [sumOf(rest, (each) => each.self), sumOf(rest, (each) => each.total)];
+  return [...shown, { func: -1, name: `(${formatCount(rest.length)} more)`, self, total }];
+}
+
+export const graphView: View<GraphData> = {
+  data(profile, options) {
+    const metric = metricData(profile);
+    const round = rounder(metric.unit);
+    const callData = ({ name, self, total, calls }: CallData): CallData => ({
+      name,
+      self: round(self),
+      total: round(total),
+      calls,
+    });
+    const functions = limited(blocksOf(profile, options), options.limit)[0].map((block) => ({
+      ...callData(block),
+      callers: block.callers.map(callData),
+      callees: block.callees.map(callData),
+    }));
+    return { ...metric, functions };
+  },
+
+  print(page, profile, options) {
+    const { unit, total } = metricData(profile);
+    const all = blocksOf(profile, options);
+    const indexOf = new Map(all.map((block, index) => [block.func, ` [${index + 1}]`]));
+    const [blocks, rest] = limited(all, options.limit ?? (page.screen.height ? DEFAULT_BLOCKS : 0));
+    const most = rest.length === 0 && !page.screen.height ? 0 : options.limit === 0 ? 0 : MOST_NEIGHBOURS;
+    const lines = blocks.flatMap((block, index) => [
+      ...(index === 0 ? [] : [undefined]),
+      ...fewOf(block.callers, most)
+        .toReversed()
+        .map((each) => ({ ...each, lead: '    ' })),
+      { ...block, lead: '' },
+      ...fewOf(block.callees, most).map((each) => ({ ...each, lead: '    ' })),
+    ]);
+    printTable(page, lines, [
+      { header: '%', cell: (line) => (line && !line.lead ? formatPercent(line.total, total) : '') },
+      { header: 'TOTAL', cell: (line) => (line ? formatValue(line.total, unit) : '') },
+      { header: 'SELF', cell: (line) => (line ? formatValue(line.self, unit) : '') },
+      { header: 'CALLS', cell: (line) => (line?.calls === undefined ? '' : formatCount(line.calls)) },
+      {
+        header: 'FUNCTION, WITH CALLERS ABOVE AND CALLEES BELOW',
+        kind: 'path',
+        cell: (line) =>
+          line
+            ? { text: line.lead + line.name + (indexOf.get(line.func) ?? ''), style: line.lead ? undefined : 'bold' }
+            : '',
+      },
+    ]);
+    page.gap();
+    printLeftOut(page, rest.length, ['function']);
+  },
+};

@@ -1,0 +1,115 @@
+import { type CallNode, callTree } from '../../aggregate/call-tree';
+import { sumOf } from '../../aggregate/tally';
+import type { Profile } from '../../profile/model';
+import { formatPercent, formatValue, plural } from '../../text/quantities';
+import { type MetricData, metricData, rounder } from '../json-values';
+import { stateBar } from '../text/charts';
+import { printLeftOut } from '../text/frame';
+import { printTable } from '../text/table';
+import { chosenGrouping, limited, type View, type ViewOptions } from '../view';
+
+const SPLITS = ['thread', 'process'] as const;
+const DEFAULT_MIN_PERCENT = 1;
+
+export interface TreeData extends MetricData {
+  /** Flat, since stacks can be deeper than readers of JSON allow. Each node comes before its children. */
+  nodes: {
+    name: string;
+    /** An index into `nodes`; -1 at the top. */
+    parent: number;
+    depth: number;
+    self: number;
+    total: number;
+    running: number;
+    runnable: number;
+    blocked: number;
+  }[];
+}
+
+function treeOf(profile: Profile, options: ViewOptions): CallNode {
+  const { inverted, foldRecursion } = options;
+  return callTree(profile, { inverted, foldRecursion, split: chosenGrouping(SPLITS, options) });
+}
+
+interface Line {
+  readonly node: CallNode;
+  readonly guide: string;
+  /** The guide of the lines below it. */
+  readonly below: string;
+}
+
+/** Only a fork indents, so that a long chain of single calls stays on the screen. */
+function linesOf(root: CallNode, least: number): { lines: Line[]; cut: CallNode[] } {
+  const lines: Line[] = [];
+  const cut: CallNode[] = [];
+  const pending: Line[] = [{ node: root, guide: '', below: '' }];
+  for (let line = pending.pop(); line; line = pending.pop()) {
+    const { node, below } = line;
+    if (node !== root) lines.push(line);
+    const shown = node.children.filter((child) => Math.abs(child.total) >= least);
+    for (const child of node.children) if (Math.abs(child.total) < least) cut.push(child);
+    for (let index = shown.length - 1; index >= 0; index--) {
+      const [branch, trunk] = shown.length === 1 ? ['', ''] : index === shown.length - 1 ? ['└ ', '  '] : ['├ ', '│ '];
+      pending.push({ node: shown[index], guide: below + branch, below: below + trunk });
+    }
+  }
+  return { lines, cut };
+}
+
+export const treeView: View<TreeData> = {
+  groupings: SPLITS,
+
+  data(profile, options) {
+    const metric = metricData(profile);
+    const round = rounder(metric.unit);
+    const least = (metric.total * (options.minPercent ?? 0)) / 100;
+    const nodes: TreeData['nodes'] = [];
+    const pending = [{ node: treeOf(profile, options), parent: -2, depth: -1 }];
+    for (let next = pending.pop(); next; next = pending.pop()) {
+      const { node, parent, depth } = next;
+      const [running, runnable, blocked] = node.states.map(round);
+      const amounts = { self: round(node.self), total: round(node.total), running, runnable, blocked };
+      if (depth >= 0) nodes.push({ name: node.name, parent, depth, ...amounts });
+      for (const child of node.children.toReversed()) {
+        if (Math.abs(child.total) >= least) pending.push({ node: child, parent: nodes.length - 1, depth: depth + 1 });
+      }
+    }
+    return { ...metric, nodes: [...limited(nodes, options.limit)[0]] };
+  },
+
+  print(page, profile, options) {
+    const { unit, total } = metricData(profile);
+    const { minPercent = DEFAULT_MIN_PERCENT } = options;
+    const root = treeOf(profile, options);
+    const { lines, cut } = linesOf(root, (total * minPercent) / 100);
+    const [rows, rest] = limited(lines, options.limit);
+    printTable(page, rows, [
+      { header: 'TOTAL', cell: ({ node }) => formatValue(node.total, unit) },
+      { header: '%', cell: ({ node }) => ({ text: formatPercent(node.total, total), style: 'dim' }) },
+      !options.inverted && { header: 'SELF', cell: ({ node }) => (node.self ? formatValue(node.self, unit) : '') },
+      root.states.filter(Boolean).length > 1 && {
+        header: '',
+        kind: 'text',
+        optional: true,
+        cell: ({ node }) => stateBar(node.states, node.total, 6),
+      },
+      {
+        header: options.inverted ? 'FUNCTION, THEN ITS CALLERS' : 'FUNCTION',
+        kind: 'name',
+        cell: ({ node, guide }) => guide + node.name,
+      },
+    ]);
+    page.gap();
+    printLeftOut(page, rest.length, ['line']);
+    if (cut.length === 0) return;
+    const share = formatPercent(
+      sumOf(cut, (node) => node.total),
+      total,
+    );
+    const branches = plural(cut.length, 'branch', 'branches');
+    page.paragraph(
+      `Left out: ${branches} under ${minPercent}%, with ${share} together. --min-percent 0 shows all.`,
+      'dim',
+    );
+  },
+};
