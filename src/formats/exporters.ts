@@ -1,11 +1,12 @@
 import type { Notice, Profile } from '../profile/model';
 
 export interface ExportContext {
-  /** An index into the profile's metrics. */
-  readonly metric: number;
   readonly onNotice: (notice: Notice) => void;
+  /** The spacing of perf-script's grid. */
+  readonly intervalNs?: number;
 }
 
+/** Writes the profile's default metric, piece by piece. */
 export type Write = (
   profile: Profile,
   context: ExportContext,
@@ -14,30 +15,59 @@ export type Write = (
 export interface Exporter {
   readonly name: string;
   readonly description: string;
-  /** The endings of a file name that choose this format. */
+  /** The endings of a file name that choose this format. The first is the one to suggest. */
   readonly extensions: readonly string[];
   readonly binary?: boolean;
   /** Help needs only the table, so each writer is loaded when it is used. */
   load(): Promise<Write>;
 }
 
+/** The formats for other programs. src/report/export.ts adds those for people. */
 export const DATA_EXPORTERS: readonly Exporter[] = [
   {
     name: 'folded',
-    description: 'one line a stack, for flamegraph.pl and inferno',
-    extensions: ['.folded', '.collapsed', '.txt'],
+    description: 'one line a stack, for flamegraph.pl',
+    extensions: ['.folded', '.collapsed', '.folded.txt', '.collapsedstack.txt'],
     load: async () => (await import('./folded/write')).writeFolded,
   },
   {
     name: 'pprof',
-    description: 'the recording format, for go tool pprof and Pyroscope',
-    extensions: ['.pb.gz', '.pprof', '.prof', '.pb'],
+    description: 'a recording, also for go tool pprof',
+    extensions: ['.pb.gz', '.pprof', '.prof', '.pb', '.pprof.gz'],
     binary: true,
     load: async () => {
       const { encodeRecording } = await import('./pprof/write');
-      return async (profile, { metric }) => [
-        await encodeRecording({ ...profile, defaultMetric: profile.metrics[metric].name }),
-      ];
+      return async (profile) => [await encodeRecording(profile)];
     },
+  },
+  {
+    name: 'perf-script',
+    description: 'the text of perf script',
+    extensions: ['.perf', '.perf-script', '.perf.txt', '.linux-perf.txt'],
+    load: async () => (await import('./perf-script/write')).writePerfScript,
+  },
+  {
+    name: 'speedscope',
+    description: 'a profile a thread, for speedscope',
+    extensions: ['.speedscope.json', '.speedscope', '.json'],
+    load: async () => (await import('./speedscope')).writeSpeedscope,
+  },
+  {
+    name: 'trace',
+    description: 'states and wake-ups in time, for Perfetto',
+    extensions: ['.trace.json', '.trace', '.perfetto.json'],
+    load: async () => (await import('./trace')).writeTrace,
+  },
+  {
+    name: 'callgrind',
+    description: 'lines and calls, for KCachegrind',
+    extensions: ['.callgrind'],
+    load: async () => (await import('./callgrind')).writeCallgrind,
+  },
+  {
+    name: 'dot',
+    description: 'a call graph, for Graphviz',
+    extensions: ['.dot', '.gv'],
+    load: async () => (await import('./dot')).writeDot,
   },
 ];

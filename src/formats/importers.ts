@@ -1,6 +1,7 @@
 import type { Notice, Profile } from '../profile/model';
 import { looksLikeFolded } from './folded/syntax';
 import type { Input } from './input/input';
+import { looksLikePerfScript } from './perf-script/syntax';
 import { looksLikePprof } from './pprof/detect';
 
 export interface ImportContext {
@@ -20,6 +21,11 @@ export const IMPORTERS: readonly Importer[] = [
     name: 'pprof',
     detect: looksLikePprof,
     load: async () => (await import('./pprof/read')).readPprof,
+  },
+  {
+    name: 'perf script text',
+    detect: (_, lines) => looksLikePerfScript(lines),
+    load: async () => (await import('./perf-script/read')).readPerfScript,
   },
   {
     name: 'folded stacks',

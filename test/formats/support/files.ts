@@ -23,9 +23,8 @@ export async function loadWithNotices(paths: string[]) {
   return { profile, notices };
 }
 
-export async function exported(write: Write, profile: Profile, metricName = profile.defaultMetric) {
+export async function exported(write: Write, profile: Profile, intervalNs?: number) {
   const notices: string[] = [];
-  const metric = profile.metrics.findIndex(({ name }) => name === metricName);
-  const pieces = await write(profile, { metric, onNotice: ({ message }) => notices.push(message) });
+  const pieces = await write(profile, { intervalNs, onNotice: ({ message }) => notices.push(message) });
   return { text: [...pieces].join(''), notices };
 }

@@ -1,0 +1,32 @@
+import type { CallNode, CallTreeOptions } from '../../aggregate/call-tree';
+import { type Profile, STATE_NAMES } from '../../profile/model';
+import { printable } from '../../text/printable';
+import { formatPercent, formatValue } from '../../text/quantities';
+
+/** Safe as the text of an element or of a quoted attribute, in XML and in HTML. */
+export function markupText(untrusted: string): string {
+  return printable(untrusted)
+    .replace(/[\ufffe\uffff]/g, '\ufffd')
+    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+/** A first level of thread names, as in folded output, unless the profile has none. */
+export function byThreadName(profile: Profile): CallTreeOptions {
+  return profile.threads.some(({ name }) => name) ? { split: 'name' } : {};
+}
+
+/** What a tooltip says after the name. */
+export function describeNode(node: CallNode, whole: number, unit: string): string {
+  const amount = (value: number): string => formatValue(value, unit);
+  const parts = [`${amount(node.total)}, ${formatPercent(node.total, whole)}`];
+  if (node.before !== undefined) {
+    const delta = node.total - node.before;
+    const sign = delta < 0 ? '−' : '+';
+    const relative = node.before > 0 ? `${sign}${formatPercent(Math.abs(delta), node.before)}` : 'new';
+    parts.push(`was ${amount(node.before)}: ${sign}${amount(Math.abs(delta))}, ${relative}`);
+  } else {
+    const states = STATE_NAMES.flatMap((name, at) => (node.states[at] > 0 ? `${name} ${amount(node.states[at])}` : []));
+    if (states.length > 0) parts.push(states.join(', '));
+  }
+  return parts.join('; ');
+}
