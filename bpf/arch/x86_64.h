@@ -1,0 +1,115 @@
+// What is specific to x86-64: registers, signal frames, instruction bytes and system call numbers.
+#pragma once
+#include "../abi.h"
+#include "../kernel-types.h"
+
+// struct pt_regs, whose layout ptrace has made part of the kernel's ABI.
+struct saved_registers {
+  __u64 r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+  __u64 syscall, pc, cs, flags, rsp, ss;
+};
+
+// The context of a perf_event program (struct bpf_perf_event_data).
+struct perf_sample {
+  struct saved_registers registers;
+  __u64 period;
+};
+
+// The general registers in a ucontext_t.
+#define SIGNAL_REGISTERS_OFFSET 40
+struct signal_registers {
+  __u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, pc;
+};
+
+#define COPY_IN_DWARF_ORDER(to, from)                                                                                  \
+  do {                                                                                                                 \
+    to[0] = from.rax, to[1] = from.rdx, to[2] = from.rcx, to[3] = from.rbx, to[4] = from.rsi, to[5] = from.rdi;        \
+    to[6] = from.rbp, to[7] = from.rsp, to[8] = from.r8, to[9] = from.r9, to[10] = from.r10, to[11] = from.r11;        \
+    to[12] = from.r12, to[13] = from.r13, to[14] = from.r14, to[15] = from.r15, to[16] = from.pc;                      \
+  } while (0)
+
+// A function may keep data this far below rsp, and its table may still point there after a pop.
+#define RED_ZONE_BYTES 128
+
+static __always_inline bool is_user_mode(__u64 cs) {
+  return (cs & 3) == 3;
+}
+
+static __always_inline bool is_32_bit_mode(__u64 cs) {
+  return (__u16)cs == 0x23;
+}
+
+static __always_inline struct pt_regs *user_registers(struct task_struct *task) {
+  return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+// -1 when the task entered the kernel through an interrupt or a fault.
+static __always_inline long syscall_number(struct pt_regs *registers) {
+  return (long)registers->orig_ax < 0 ? -1 : (int)registers->orig_ax;
+}
+
+static __always_inline __u64 syscall_argument(struct pt_regs *registers, const int index) {
+  return index == 0 ? registers->di : index == 1 ? registers->si : index == 2 ? registers->dx : registers->r10;
+}
+
+// Threads' stacks are aligned alike, so the low bits of rsp tell call paths apart without a read of user memory.
+static __always_inline __u64 call_site_bits(struct pt_regs *registers) {
+  return registers->ip << 12 | (registers->sp & 0xfff);
+}
+
+// How far above rsp the CFA is where code that keeps a frame pointer has not set it up, from the next 8 bytes of
+// that code. 0 when the frame pointer is good.
+static __always_inline __u32 frameless_cfa_offset(__u64 code, bool interrupted) {
+  // add rsp, 8; ret: the end of a CPython trampoline, which has no frame pointer at all.
+  if ((code & 0xffffffffff) == 0xc308c48348)
+    return 16;
+  if (!interrupted)
+    return 0;
+  // push rbp, or ret
+  if ((__u8)code == 0x55 || (__u8)code == 0xc3)
+    return 8;
+  // mov rbp, rsp in both encodings
+  return (code & 0xffffff) == 0xe58948 || (code & 0xffffff) == 0xec8b48 ? 16 : 0;
+}
+
+enum {
+  SYS_poll = 7,
+  SYS_clone = 56,
+  SYS_fcntl = 72,
+  SYS_flock = 73,
+  SYS_futex = 202,
+  SYS_restart_syscall = 219,
+  SYS_ppoll = 271,
+  SYS_clone3 = 435,
+};
+
+// A task that has just been cloned onto a stack of its own has no callers, whatever the table says of its parent.
+static __always_inline bool is_on_fresh_stack(const struct saved_registers *saved) {
+  return saved->rax == 0 && (saved->syscall == SYS_clone3 || (saved->syscall == SYS_clone && saved->rsi != 0));
+}
+
+static __always_inline bool takes_descriptor_first(long syscall) {
+  switch (syscall) {
+  case 0:           // read
+  case 1:           // write
+  case 16 ... 20:   // ioctl, pread64, pwrite64, readv, writev
+  case 40:          // sendfile
+  case 42 ... 47:   // connect, accept, sendto, recvfrom, sendmsg, recvmsg
+  case 72 ... 75:   // fcntl, flock, fsync, fdatasync
+  case 77:          // ftruncate
+  case 217:         // getdents64
+  case 275:         // splice
+  case 277:         // sync_file_range
+  case 285:         // fallocate
+  case 288:         // accept4
+  case 295:         // preadv
+  case 296:         // pwritev
+  case 299:         // recvmmsg
+  case 306:         // syncfs
+  case 307:         // sendmmsg
+  case 326 ... 328: // copy_file_range, preadv2, pwritev2
+    return true;
+  default:
+    return false;
+  }
+}

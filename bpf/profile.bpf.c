@@ -1,0 +1,245 @@
+// The programs of a recording. docs/architecture.md explains how they fit together.
+#include "locks.h"
+#include "sweep.h"
+#include "waits.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+// The profiler runs this itself to end one window and begin the next. Its own clock may be in a time namespace.
+SEC("raw_tp")
+int begin_window(void *context) {
+  control.window_start_ns = (bpf_ktime_get_ns() & ~1ULL) | (~control.window_start_ns & 1);
+  return 0;
+}
+
+// The profiler runs this once: it learns its own root, and checks that this kernel's mappings can be read.
+SEC("raw_tp")
+int inspect_profiler(void *context) {
+  struct task_struct *task = bpf_get_current_task_btf();
+  struct scratch *scratch = scratch_for(FOR_SWEEPS, task);
+  control.own_root_id = root_id_of(address_of(task));
+  control.reads_mappings =
+      scratch && find_mapping(&scratch->search, user_registers(task)->ip) && scratch->search.found.flags & VM_EXEC;
+  return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *task, __u64 clone_flags) {
+  struct task_struct *parent = bpf_get_current_task_btf();
+  if ((thread_of(parent) && follows(parent, clone_flags)) || is_in_scope(address_of(task)))
+    adopt(task, STATE_RUNNABLE);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  // A thread that calls exec takes over its leader's id.
+  if (thread)
+    read_thread_ids(address_of(task), &thread->ids);
+  else if (claim_launched_command(task) || is_in_scope(address_of(task)))
+    adopt(task, STATE_RUNNING);
+  return 0;
+}
+
+static __always_inline void report_exit(struct task_struct *task, struct thread *thread) {
+  struct scratch *scratch = lookup_index(&scratches, FOR_SWITCHES);
+  if (!scratch)
+    return;
+  struct thread_record *record = &scratch->thread;
+  describe_thread(record, task, thread);
+  record->type = RECORD_EXIT;
+  record->window_start_ns = thread->window_start_ns;
+  record->boundary = thread->boundary;
+  if (!record->boundary.site.stack_id && thread->swept_sequence == record->boundary.wait.sequence)
+    record->boundary.site = thread->swept_site;
+  record->exit_ns = thread->since_ns;
+  __builtin_memcpy(record->final_ns, thread->total_ns, sizeof record->final_ns);
+  if (!send(&exits, record, sizeof *record))
+    count(COUNTER_LOST_EXITS);
+}
+
+static __always_inline void switch_out(void *context, struct task_struct *task, struct thread *thread, bool preempted,
+                                       __u64 now_ns) {
+  // The tracepoint's own copy of the state is out of date when a signal or a wake-up has just called off the sleep.
+  __u32 sleep_state = preempted ? 0 : task->__state;
+  if (thread->state == STATE_BLOCKED || thread->state == STATE_RUNNABLE)
+    count(COUNTER_MISSED_SWITCHES);
+  if (sleep_state & TASK_DEAD) {
+    change_state(thread, STATE_RUNNING, STATE_EXITED, now_ns);
+    report_exit(task, thread);
+    return;
+  }
+  change_state(thread, STATE_RUNNING, sleep_state ? STATE_BLOCKED : STATE_RUNNABLE, now_ns);
+  thread->sleep_state = sleep_state;
+  thread->wait.start_ns = now_ns, thread->wait.woken_ns = 0;
+  thread->wait.sequence++;
+  thread->wakeup.weight = 0;
+  if (!sleep_state) {
+    join_queue(task, thread, AMOUNT_PREEMPTED, now_ns);
+  } else if (settings.locks) {
+    __u64 lock_id = awaited_lock(task, FOR_SWITCHES);
+    if (lock_id)
+      join_waiters(thread, lock_id, now_ns);
+  }
+  if (settings.off_cpu && !settings.has_resume_hook && control.recording)
+    capture_before_wait(context, task, thread, now_ns);
+}
+
+static __always_inline void wake(struct task_struct *task, struct thread *thread, __u64 now_ns) {
+  if (thread->state == STATE_UNKNOWN)
+    thread->sleep_state = TASK_INTERRUPTIBLE;
+  change_state(thread, STATE_BLOCKED, STATE_RUNNABLE, now_ns);
+  join_queue(task, thread, AMOUNT_QUEUED, now_ns);
+  if (settings.locks && thread->lock_id)
+    leave_waiters(thread, now_ns);
+}
+
+static __always_inline void switch_in(struct task_struct *task, struct thread *thread, __u64 now_ns) {
+  if (thread->state == STATE_BLOCKED)
+    wake(task, thread, now_ns);
+  if (!thread->wait.woken_ns)
+    thread->wait.woken_ns = thread->since_ns;
+  change_state(thread, STATE_RUNNABLE, STATE_RUNNING, now_ns);
+  if (!settings.off_cpu || !control.recording)
+    return;
+  leave_queue(task, thread, now_ns);
+  if (settings.has_resume_hook)
+    judge_wait(task, thread, now_ns);
+  else if (thread->weight || (settings.timeline && crosses_tick(thread->wait.start_ns, now_ns)))
+    count_wait(thread);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next) {
+  __u64 now_ns = 0;
+  struct thread *leaving = thread_of(previous);
+  if (leaving) {
+    now_ns = bpf_ktime_get_ns();
+    switch_out(ctx, previous, leaving, preempted, now_ns);
+  }
+  struct thread *arriving = thread_of(next);
+  if (arriving)
+    switch_in(next, arriving, now_ns ?: bpf_ktime_get_ns());
+  return 0;
+}
+
+// This also fires for a task that is woken before it has gone to sleep.
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  if (thread && (thread->state == STATE_BLOCKED || (thread->state == STATE_UNKNOWN && !is_on_cpu(task))))
+    wake(task, thread, bpf_ktime_get_ns());
+  return 0;
+}
+
+static __always_inline int resume(void *context) {
+  struct cpu_state *cpu = this_cpu();
+  if (!cpu || !cpu->resume_pending)
+    return 0;
+  cpu->resume_pending = false;
+  struct task_struct *task = bpf_get_current_task_btf();
+  struct thread *thread = thread_of(task);
+  struct scratch *scratch = scratch_for(FOR_SWITCHES, task);
+  if (thread && scratch) {
+    capture_wait(context, task, scratch, thread->sleep_state, &thread->site, false);
+    count_wait(thread);
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context) {
+  return resume(context);
+}
+
+// The loader attaches this to finish_task_switch, under whatever name the compiler left it.
+SEC("kprobe")
+int on_resume_by_kprobe(void *context) {
+  return resume(context);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  if (thread)
+    record_waking(ctx, task, thread);
+  return 0;
+}
+
+SEC("tp_btf/contention_begin")
+int BPF_PROG(on_contention_begin, void *lock, unsigned int flags) {
+  struct thread *thread = thread_of(bpf_get_current_task_btf());
+  if (thread)
+    begin_kernel_lock(thread, address_of(lock), flags);
+  return 0;
+}
+
+SEC("tp_btf/contention_end")
+int BPF_PROG(on_contention_end, void *lock) {
+  struct task_struct *task = bpf_get_current_task_btf();
+  struct thread *thread = thread_of(task);
+  if (thread && thread->kernel_lock == address_of(lock))
+    end_kernel_lock(ctx, task, thread);
+  return 0;
+}
+
+// Event 0 is the timer, whose rate is its budget. Other events come as they please, so they are sampled like waits.
+static __always_inline int sample(void *context, enum scratch_owner owner, bool in_kernel, __u64 period) {
+  struct task_struct *task = bpf_get_current_task_btf();
+  struct thread *thread = control.recording ? thread_of(task) : 0;
+  if (!thread)
+    return 0;
+  __u64 event = bpf_get_attach_cookie(context);
+  __u32 weight = event ? admit(this_cpu(), mix(event, 0), UNIT_SIZE, bpf_ktime_get_ns(), 1) : WEIGHT_ONE;
+  struct scratch *scratch = weight ? scratch_for(owner, task) : 0;
+  if (!scratch)
+    return 0;
+  begin_stack(scratch);
+  if (in_kernel)
+    add_kernel_frames(context, scratch, false);
+  add_user_frames(task, scratch, false);
+  finish_stack(scratch);
+
+  struct amount_key key = {.site = {scratch->stack.id}, .thread_id = thread->id, .index = event};
+  key.kind = event ? AMOUNT_EVENT : AMOUNT_TICK;
+  if (event) {
+    add_detail(&key, period, weight, 0);
+    return 0;
+  }
+  if (!add_amount(&key, settings.tick_period_ns, WEIGHT_ONE, 0))
+    thread->lost_ns[STATE_RUNNING] += settings.tick_period_ns;
+  if (settings.timeline) {
+    struct interval_record record = {.site = key.site, .end_ns = bpf_ktime_get_ns(), .thread_id = thread->id};
+    send_interval(&record);
+  }
+  return 0;
+}
+
+SEC("perf_event")
+int on_sample(struct perf_sample *context) {
+  return sample(context, FOR_SAMPLES, !is_user_mode(context->registers.cs), context->period);
+}
+
+// Returning 0 would hide the event from other users of the tracepoint, such as perf.
+SEC("tracepoint")
+int on_tracepoint(void *context) {
+  sample(context, FOR_TRACEPOINTS, true, 1);
+  return 1;
+}
+
+SEC("iter.s/task")
+int sweep(struct bpf_iter__task *context) {
+  struct task_struct *task = context->task;
+  if (!task)
+    return 0;
+  struct thread *thread = thread_of(task);
+  if (!thread && !task->exit_state && is_in_scope(address_of(task)))
+    thread = adopt(task, STATE_UNKNOWN);
+  struct scratch *scratch = thread ? scratch_for(FOR_SWEEPS, task) : 0;
+  if (!scratch || thread->state == STATE_EXITED)
+    return 0;
+  sweep_thread(task, thread, scratch);
+  bpf_seq_write(context->meta->seq, &scratch->thread, sizeof scratch->thread);
+  return 0;
+}

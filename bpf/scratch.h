@@ -1,0 +1,109 @@
+// Working memory for taking one stack, which is far more than a program's own 512 bytes.
+#pragma once
+#include "abi.h"
+#include "arch/x86_64.h"
+#include "mappings.h"
+#include "output.h"
+#include "paths.h"
+#include "scope.h"
+
+// One program can interrupt another, so each has its own.
+enum scratch_owner {
+  FOR_SAMPLES,
+  FOR_TRACEPOINTS,
+  FOR_SWITCHES,
+  FOR_WAKERS,
+  FOR_KERNEL_LOCKS,
+  FOR_SWEEPS,
+  SCRATCH_OWNER_COUNT,
+};
+
+#define RECENT_MAPPINGS 4
+#define STACK_BLOCK_BYTES 512
+
+struct code_mapping {
+  __u64 start, end, file_offset;
+  struct file_entry file;
+};
+
+// A register that callees save is read from the stack only if a rule turns out to need it.
+enum whereabouts { REGISTER_IN_HAND, REGISTER_ON_STACK, REGISTER_LOST };
+
+enum walk_end { WALK_CUT, WALK_AT_ROOT, WALK_NEEDS_TABLE };
+
+struct walk {
+  // For rbp and rbx on the stack, where they are.
+  __u64 registers[REGISTER_COUNT];
+  __u8 rbp_whereabouts, rbx_whereabouts;
+  // The frame was stopped between two instructions, not in a call, so all its registers are known.
+  __u8 interrupted;
+  __u8 end;
+  __u32 next_recent;
+  struct unwind_rule rule;
+  struct code_mapping mapping, recent[RECENT_MAPPINGS];
+  __u64 cfa;
+  __u64 block_address;
+  __u64 block[STACK_BLOCK_BYTES / 8];
+};
+
+struct scratch {
+  __u64 task;
+  __u64 hash;
+  __u64 next_address, listed_mm;
+  __u32 mappings_seen;
+  // A file could not be announced, so frames in it would mean nothing to the profiler.
+  __u32 lost_file;
+  struct saved_registers saved;
+  struct signal_registers signal;
+  struct walk walk;
+  struct mapping_search search;
+  struct path_walk path_walk;
+  struct stack_record stack;
+  struct file_record file;
+  struct resource_record resource;
+  struct raw_mapping_record raw_mapping;
+  struct raw_registers_record raw_registers;
+  struct thread_record thread;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, SCRATCH_OWNER_COUNT);
+  __type(key, __u32);
+  __type(value, struct scratch);
+} scratches SEC(".maps");
+
+// What a loop over a task's memory needs. `sleeper` is set only in the sweep, which reads tasks other than its own.
+struct reader {
+  struct scratch *scratch;
+  struct task_struct *sleeper;
+};
+
+static __always_inline struct scratch *scratch_for(enum scratch_owner owner, struct task_struct *task) {
+  struct scratch *scratch = lookup_index(&scratches, owner);
+  if (scratch) {
+    scratch->task = address_of(task);
+    scratch->search.mm = address_of(task->mm);
+  }
+  return scratch;
+}
+
+// `remote` is a constant, so that the call that may sleep is compiled only into the sweep.
+static __always_inline bool read_user(struct reader *reader, const bool remote, void *to, __u32 bytes, __u64 address) {
+  if (remote)
+    return bpf_copy_from_user_task(to, bytes, (void *)address, reader->sleeper, 0) == 0;
+  return bpf_probe_read_user(to, bytes, (void *)address) == 0;
+}
+
+VERIFIED_ONCE describe_origin(__u64 task, struct origin *origin) {
+  if (!origin)
+    return 0;
+  struct thread_ids ids = {};
+  read_thread_ids(task, &ids);
+  origin->pid = ids.pid, origin->tid = ids.tid, origin->inner_pid = ids.inner_pid;
+  origin->uid = KERNEL_READ(task_struct, task, real_cred, euid.val);
+  origin->start_ns = KERNEL_READ(task_struct, task, group_leader, start_time);
+  origin->process_id = process_id_of(task);
+  origin->root_id = root_id_of(task);
+  return 0;
+}

@@ -1,0 +1,147 @@
+// Finds the file and the unwind rule for the frame that a walk has reached.
+#pragma once
+#include "files.h"
+
+// The profiler adds a chunk when those that it has are full. Their sizes differ.
+struct table_chunk {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+  __uint(max_entries, 1);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct unwind_row));
+};
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+  __uint(max_entries, 256);
+  __type(key, __u32);
+  __array(values, struct table_chunk);
+} table_chunks SEC(".maps");
+
+// File ids are never used again, so an entry cannot go stale.
+#define CACHED_RULES 4096
+struct cached_rule {
+  __u64 tag;
+  struct unwind_rule rule;
+};
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, CACHED_RULES);
+  __type(key, __u32);
+  __type(value, struct cached_rule);
+} rule_cache SEC(".maps");
+
+struct row_search {
+  __u32 chunk, first_slot, file_offset;
+  // The row is in [low, high).
+  __u32 low, high;
+};
+
+VERIFIED_ONCE read_slot(__u32 chunk_index, __u32 slot, struct unwind_row *to) {
+  void *chunk = lookup_index(&table_chunks, chunk_index);
+  struct unwind_row *row = chunk ? lookup_index(chunk, slot) : 0;
+  if (!row || !to)
+    return false;
+  *to = *row;
+  return true;
+}
+
+// Returns whether there is more to halve.
+VERIFIED_ONCE halve_rows(struct row_search *search) {
+  struct unwind_row row = {};
+  if (!search || search->high - search->low <= 1)
+    return false;
+  __u32 middle = search->low + (search->high - search->low) / 2;
+  read_slot(search->chunk, search->first_slot + middle, &row);
+  if (row.file_offset <= search->file_offset)
+    search->low = middle;
+  else
+    search->high = middle;
+  return true;
+}
+
+VERIFIED_ONCE search_table(struct walk *walk, __u32 file_offset) {
+  if (!walk)
+    return 0;
+  struct file_entry *file = &walk->mapping.file;
+  struct row_search search = {file->chunk, file->first_slot, file_offset, 0, file->row_count};
+  for (int step = 0; step < 32 && halve_rows(&search); step++) {
+  }
+  struct unwind_row row = {}, *halves = (struct unwind_row *)&walk->rule;
+  walk->rule.kind = RULE_UNKNOWN;
+  if (!read_slot(file->chunk, file->first_slot + search.low, &row))
+    return 0;
+  __u32 rule_slot = file->first_slot + file->row_count + row.rule * 2;
+  read_slot(file->chunk, rule_slot, &halves[0]);
+  read_slot(file->chunk, rule_slot + 1, &halves[1]);
+  return 0;
+}
+
+static __always_inline bool covers(const struct code_mapping *mapping, __u64 address) {
+  return mapping->start <= address && address < mapping->end;
+}
+
+VERIFIED_ONCE enter_mapping(struct scratch *scratch, __u64 address) {
+  if (!scratch)
+    return false;
+  struct walk *walk = &scratch->walk;
+  for (int index = 0; index < RECENT_MAPPINGS; index++) {
+    if (covers(&walk->recent[index], address)) {
+      walk->mapping = walk->recent[index];
+      return true;
+    }
+  }
+  if (!find_mapping(&scratch->search, address) || !(scratch->search.found.flags & VM_EXEC))
+    return false;
+  identify_code(scratch);
+  walk->recent[walk->next_recent++ % RECENT_MAPPINGS] = walk->mapping;
+  return true;
+}
+
+static __always_inline void load_rule(struct walk *walk, __u64 frame, __u32 file_offset) {
+  struct cached_rule *cached = lookup_index(&rule_cache, mix(0, frame) % CACHED_RULES);
+  if (!cached)
+    return;
+  // A program that interrupts this one may write the same entry, so the tag covers the rule as well.
+  walk->rule = cached->rule;
+  __u64 tag = cached->tag;
+  __u64 *words = (__u64 *)&walk->rule;
+  if (tag == (frame ^ mix(words[0], words[1])))
+    return;
+  search_table(walk, file_offset);
+  cached->rule = walk->rule;
+  cached->tag = frame ^ mix(words[0], words[1]);
+}
+
+// Adds the current frame to the stack and sets `walk.rule`. False when the walk cannot go on.
+VERIFIED_ONCE enter_frame(struct scratch *scratch) {
+  if (!scratch)
+    return false;
+  struct walk *walk = &scratch->walk;
+  struct stack_record *stack = &scratch->stack;
+  // A return address may be the first byte of the next function, after a call that never returns.
+  __u64 address = walk->registers[REGISTER_PC] - !walk->interrupted;
+  if (!covers(&walk->mapping, address) && !enter_mapping(scratch, address))
+    return false;
+  struct code_mapping *mapping = &walk->mapping;
+  __u64 file_offset = address - mapping->start + mapping->file_offset;
+  __u64 frame = mapping->file.id ? (__u64)mapping->file.id << FRAME_OFFSET_BITS | file_offset : 1ULL << 63 | address;
+  __u64 index = stack->kernel_count + stack->user_count;
+  opaque(index);
+  if (index >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+    return false;
+  stack->frames[index] = frame;
+  stack->user_count++;
+  scratch->hash = mix(scratch->hash, frame);
+
+  if (mapping->file.status == FILE_HAS_TABLE) {
+    load_rule(walk, frame, file_offset);
+    return true;
+  }
+  if (mapping->file.status == FILE_HOLDS_JIT_CODE) {
+    stack->flags |= STACK_HAS_JIT_CODE;
+    walk->rule.kind = RULE_FRAME_POINTER;
+    return true;
+  }
+  walk->end = mapping->file.status == FILE_PENDING ? WALK_NEEDS_TABLE : WALK_CUT;
+  return false;
+}

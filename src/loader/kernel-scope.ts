@@ -1,0 +1,67 @@
+import { errorCode, WallprofError } from '../errors';
+import { syscall } from '../native/libc';
+import { MEMBER_CGROUP, MEMBER_PID, MEMBER_TID, Scope, ScopeMember } from './abi';
+import type { BpfHashMap } from './bpf-map';
+import type { BpfObject } from './bpf-object';
+import { writeU64 } from './bytes';
+
+/** The tasks to pick up: those that match any field. */
+export interface ScopeMembers {
+  readonly pids?: readonly number[];
+  readonly tids?: readonly number[];
+  readonly cgroupIds?: readonly number[];
+  readonly uid?: number;
+  readonly all?: boolean;
+}
+
+/** TypeScript's side of bpf/scope.h. The object must have loaded the program `introduce_profiler`. */
+export class KernelScope {
+  private readonly fields: Buffer;
+  private readonly members: BpfHashMap;
+  private memberKeys = new Map<string, Buffer>();
+
+  constructor(object: BpfObject, followsChildren: boolean) {
+    object.run('introduce_profiler');
+    this.fields = object.memory('.data.scope', Scope.BYTES);
+    this.members = object.hashMap('scope_members', ScopeMember.BYTES, 1);
+    this.fields[Scope.followsChildren] = Number(followsChildren);
+    this.fields.writeUInt32LE(syscall('gettid'), Scope.ignoredTid);
+  }
+
+  /** Tasks that were picked up already stay. */
+  update({ pids = [], tids = [], cgroupIds = [], uid, all = false }: ScopeMembers): void {
+    const wanted = new Map<string, Buffer>();
+    const groups = [
+      [MEMBER_PID, pids],
+      [MEMBER_TID, tids],
+      [MEMBER_CGROUP, cgroupIds],
+    ] as const;
+    for (const [kind, ids] of groups) {
+      for (const id of ids) wanted.set(`${kind} ${id}`, this.memberKeys.get(`${kind} ${id}`) ?? memberKey(kind, id));
+    }
+    for (const [name, key] of this.memberKeys) if (!wanted.has(name)) this.members.delete(key);
+    try {
+      for (const [name, key] of wanted) if (!this.memberKeys.has(name)) this.members.set(key, Uint8Array.of(1));
+    } catch (error) {
+      if (errorCode(error) !== 'E2BIG') throw error;
+      throw new WallprofError(`the target has too many members (${wanted.size})`, 'Name it by --cgroup, -u or -a.');
+    }
+    this.memberKeys = wanted;
+    this.fields.writeUInt32LE(uid ?? 0, Scope.uid);
+    this.fields[Scope.matchesUid] = Number(uid !== undefined);
+    this.fields[Scope.matchesAll] = Number(all);
+    this.fields[Scope.matchesCgroups] = Number(cgroupIds.length > 0);
+  }
+
+  /** The next child of the calling thread is picked up as it calls exec. */
+  expectCommand(): void {
+    this.fields.writeUInt32LE(syscall('gettid'), Scope.launcherTid);
+  }
+}
+
+function memberKey(kind: number, id: number): Buffer {
+  const key = Buffer.alloc(ScopeMember.BYTES);
+  writeU64(key, ScopeMember.id, id);
+  writeU64(key, ScopeMember.kind, kind);
+  return key;
+}

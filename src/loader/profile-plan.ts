@@ -1,0 +1,89 @@
+import { onlineCpus } from '../host/cpus';
+import { BUDGET_PERIOD_SHIFT, PAGE_BYTES, Settings } from './abi';
+import type { LoadPlan } from './bpf-object';
+import { writeU64 } from './bytes';
+import { interruptEntryRange, type KernelFeatures, type ResumeHook } from './kernel-features';
+import { PERF_TYPE_TRACEPOINT, type PerfEvent } from './perf-event';
+
+export interface ProfileSettings {
+  readonly offCpu: boolean;
+  readonly locks: boolean;
+  readonly timeline: boolean;
+  readonly tickPeriodNs: number;
+  readonly stacksPerSecond: number;
+  readonly maxUserFrames: number;
+  readonly windowMs: number;
+  readonly followsChildren: boolean;
+  readonly events: readonly PerfEvent[];
+}
+
+const MEBIBYTE = 1 << 20;
+
+/** The programs that attach by their section's name, in the order in which they must. */
+export function tracepointPrograms(settings: ProfileSettings, features: KernelFeatures, hook: ResumeHook): string[] {
+  return [
+    // The switch leaves work for the resume hook, and a lock's beginning for its end, so those come first.
+    ...(hook.kind === 'tracepoint' ? ['on_resume'] : []),
+    ...['on_switch', 'on_wakeup', 'on_new_task', 'on_exec'],
+    ...(settings.locks ? ['on_waking'] : []),
+    ...(settings.locks && features.hasLockTracepoints ? ['on_contention_end', 'on_contention_begin'] : []),
+  ];
+}
+
+function encodeSettings(settings: ProfileSettings, hook: ResumeHook): Buffer {
+  const bytes = Buffer.alloc(Settings.BYTES);
+  const stacksPerPeriod = Math.round((settings.stacksPerSecond * 2 ** BUDGET_PERIOD_SHIFT) / 1e9);
+  writeU64(bytes, Settings.tickPeriodNs, settings.tickPeriodNs);
+  bytes.writeUInt32LE(Math.max(2, stacksPerPeriod), Settings.stacksPerPeriod);
+  bytes.writeUInt32LE(settings.maxUserFrames, Settings.maxUserFrames);
+  bytes[Settings.offCpu] = Number(settings.offCpu);
+  bytes[Settings.locks] = Number(settings.locks);
+  bytes[Settings.timeline] = Number(settings.timeline);
+  bytes[Settings.hasResumeHook] = Number(hook.kind !== 'none');
+  bytes[Settings.alwaysSendRawStacks] = Number(process.env.WALLPROF_TEST_RAW_STACKS === '1');
+  if (settings.locks) {
+    const { start, end } = interruptEntryRange();
+    bytes.writeBigUInt64LE(start, Settings.interruptEntryStart);
+    bytes.writeBigUInt64LE(end, Settings.interruptEntryEnd);
+  }
+  return bytes;
+}
+
+/** What can fill a map in one window is bounded by the rates, so that is what the maps are sized from. */
+function mapSizes(settings: ProfileSettings): Record<string, number> {
+  const cpuCount = onlineCpus().length;
+  const stacksPerSecond = 1e9 / settings.tickPeriodNs + (settings.offCpu ? 2 * settings.stacksPerSecond : 0);
+  const perWindow = (stacksPerSecond + 1000 * settings.events.length) * (settings.windowMs / 1000) * cpuCount;
+  const amounts = Math.round(Math.min(1 << 18, Math.max(1 << 13, 1.5 * perWindow)));
+  const scale = 2 ** Math.min(3, Math.max(0, Math.ceil(Math.log2(cpuCount / 4))));
+  return {
+    even_amounts: amounts,
+    odd_amounts: amounts,
+    // An LRU map keeps free entries apart for each CPU.
+    lock_accounts: settings.locks ? 8192 + 256 * cpuCount : 1,
+    definitions: 4 * MEBIBYTE * scale,
+    raw_stacks: 8 * MEBIBYTE * Math.min(scale, 4),
+    exits: 4 * MEBIBYTE,
+    intervals: settings.timeline ? 8 * MEBIBYTE * scale : PAGE_BYTES,
+    ...mapSizesFromEnvironment(),
+  };
+}
+
+/** WALLPROF_MAP_SIZES=name=size,... overrides the sizes: upwards as a remedy, downwards to test what a full map does. */
+function mapSizesFromEnvironment(): Record<string, number> {
+  const pairs = (process.env.WALLPROF_MAP_SIZES ?? '').matchAll(/(\w+)=(\d+)/g);
+  return Object.fromEntries([...pairs].map(([, name, size]) => [name, Number(size)]));
+}
+
+export function planProfile(settings: ProfileSettings, features: KernelFeatures, hook: ResumeHook): LoadPlan {
+  return {
+    programs: [
+      ...['introduce_profiler', 'inspect_profiler', 'begin_window', 'sweep', 'on_sample'],
+      ...tracepointPrograms(settings, features, hook),
+      ...(hook.kind === 'kprobe' ? ['on_resume_by_kprobe'] : []),
+      ...(settings.events.some((event) => event.type === PERF_TYPE_TRACEPOINT) ? ['on_tracepoint'] : []),
+    ],
+    mapSizes: mapSizes(settings),
+    initialData: { '.rodata.settings': encodeSettings(settings, hook) },
+  };
+}
