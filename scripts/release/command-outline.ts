@@ -31,12 +31,12 @@ export interface CommandOutline {
   readonly flags: readonly FlagOutline[];
   readonly operands: readonly OperandOutline[];
   readonly examples: readonly Example[];
+  readonly commands: readonly CommandOutline[];
 }
 
 /** The command line as plain data, for the man page and the completions. */
 export interface ProgramOutline extends CommandOutline {
   readonly version: string;
-  readonly commands: readonly CommandOutline[];
   /** The program's own flags, and those of the command that runs when none is named. */
   readonly flagsWithoutCommand: readonly FlagOutline[];
 }
@@ -78,6 +78,8 @@ function outlineOperand(command: Command, argument: Argument): OperandOutline {
 
 function outlineCommand(command: Command): CommandOutline {
   const help = command.createHelp();
+  // The visible commands end in Commander's own `help`.
+  const commands = help.visibleCommands(command).filter((visible) => command.commands.includes(visible));
   return {
     name: command.name(),
     usage: help.commandUsage(command),
@@ -86,17 +88,29 @@ function outlineCommand(command: Command): CommandOutline {
     flags: help.visibleOptions(command).map((option) => outlineFlag(command, option)),
     operands: command.registeredArguments.map((argument) => outlineOperand(command, argument)),
     examples: examplesOf(command),
+    commands: commands.map(outlineCommand),
   };
+}
+
+function flagsOf(commands: readonly CommandOutline[]): FlagOutline[] {
+  return [...new Map(commands.flatMap(({ flags }) => flags.map((flag) => [flag.term, flag]))).values()];
 }
 
 const DEFAULT_COMMAND = 'top';
 
 export function outlineProgram(program: Command): ProgramOutline {
   const own = outlineCommand(program);
-  // The list of visible commands ends in Commander's own `help`.
-  const visible = program.createHelp().visibleCommands(program);
-  const commands = visible.filter((command) => program.commands.includes(command)).map(outlineCommand);
-  const defaultFlags = commands.find(({ name }) => name === DEFAULT_COMMAND)?.flags ?? [];
-  const addedFlags = defaultFlags.filter((flag) => !own.flags.some(({ term }) => term === flag.term));
-  return { ...own, version: program.version() ?? '', commands, flagsWithoutCommand: [...own.flags, ...addedFlags] };
+  const flagsWithoutCommand = flagsOf([own, ...own.commands.filter(({ name }) => name === DEFAULT_COMMAND)]);
+  return { ...own, version: program.version() ?? '', flagsWithoutCommand };
+}
+
+/** For completion, a command's own subcommands are simply choices for its first operand. */
+export function withFlatCommands(program: ProgramOutline): ProgramOutline {
+  const flatten = (command: CommandOutline): CommandOutline => {
+    if (command.commands.length === 0) return command;
+    const suggestions = command.commands.map(({ name }) => name);
+    const operands = [{ name: 'subcommand', description: '', repeats: false, suggestions }];
+    return { ...command, flags: flagsOf([command, ...command.commands]), operands, commands: [] };
+  };
+  return { ...program, commands: program.commands.map(flatten) };
 }

@@ -35,13 +35,14 @@ function exampleLines(examples: readonly Example[]): string[] {
   ]);
 }
 
-function commandSection({ usage, description, operands, flags, examples }: CommandOutline): string[] {
+function commandSection({ usage, description, operands, flags, examples, commands }: CommandOutline): string[] {
   return [
     `.SS "${roff(usage)}"`,
     ...paragraphs(description),
     ...operands.filter((operand) => operand.description).flatMap((operand) => entry(operand.name, operand.description)),
     ...flags.filter((flag) => !flag.names.includes('--help')).flatMap((flag) => entry(flag.term, flag.description)),
     ...exampleLines(examples),
+    ...commands.flatMap(commandSection),
   ];
 }
 
