@@ -114,7 +114,7 @@ describeWithBpf('finding containers', () => {
     ];
     const DOCKER_HOST = await serve('/run/custom.sock', (_, response) => response.end(JSON.stringify(answer)));
     const { stdout } = await sandbox.wallprof(['list', 'containers'], { DOCKER_HOST });
-    expect(stdout).toMatch(new RegExp(`^web\\\\x1b\\[2J .* docker +${pids.docker} .* web:2$`, 'm'));
+    expect(stdout).toMatch(new RegExp(`^web\\\\x1b\\[2J .* ${pids.docker} .* web:2 +docker `, 'm'));
     expect(stdout).not.toContain('remote');
   });
 

@@ -17,8 +17,7 @@ async function printContainers({ json }: ListFlags): Promise<void> {
       fix: "If one is, run wallprof on its host. From inside a container, mount the host's /sys/fs/cgroup.",
     });
   } else {
-    const { containerTable } = await import('../container-table');
-    process.stdout.write(containerTable(containers));
+    (await import('../container-table')).printContainerTable(containers);
   }
 }
 
