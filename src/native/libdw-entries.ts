@@ -57,8 +57,9 @@ export class Entry {
     return dw.inheritedAttribute(this.die, name, attribute) && dw.asDie(attribute, die) ? new Entry(die) : undefined;
   }
 
+  /** Inherited, as `text` is. */
   number(name: number): number | undefined {
-    const found = dw.attribute(this.die, name, attribute) && dw.asUnsigned(attribute, firstWord) === 0;
+    const found = dw.inheritedAttribute(this.die, name, attribute) && dw.asUnsigned(attribute, firstWord) === 0;
     return found ? Number(firstWord[0]) : undefined;
   }
 

@@ -66,5 +66,7 @@ function qualifiedPrefix(mangled: string): string | undefined {
     parts.push(rest.slice(digits.length, end));
     rest = rest.slice(end);
   } while (start[1] && /^\d/.test(rest));
-  return !start[1] || rest.startsWith('E') ? parts.join('::') : undefined;
+  if (!start[1] || rest.startsWith('E')) return parts.join('::');
+  // These may be the arguments of a class, and then the method's name comes after them.
+  return rest.startsWith('I') ? `${parts.join('::')}<...>` : undefined;
 }

@@ -21,20 +21,20 @@ export class Kallsyms {
   private readonly scheduler: readonly [number, number];
 
   constructor(private readonly text: Buffer) {
-    const starts: number[] = [];
-    const keys: number[] = [];
+    const capacity = Math.min(LINE_LIMIT, Math.floor(text.length / NAME_COLUMN));
+    const addresses = new Uint32Array(capacity);
+    const lineStarts = new Uint32Array(capacity);
+    let count = 0;
+    let ordered = 0;
     for (let start = 0, end = text.indexOf(NEWLINE); end >= 0; start = end + 1, end = text.indexOf(NEWLINE, start)) {
-      if (end - start <= NAME_COLUMN || starts.length === LINE_LIMIT || hex32(text, start) !== 0xffffffff) continue;
-      keys.push(hex32(text, start + 8) * LINE_LIMIT + starts.length);
-      starts.push(start);
+      if (end - start <= NAME_COLUMN || count === capacity || hex32(text, start) !== 0xffffffff) continue;
+      addresses[count] = hex32(text, start + 8);
+      if (ordered === count && (count === 0 || addresses[count] >= addresses[count - 1])) ordered++;
+      lineStarts[count++] = start;
     }
-    const sorted = Float64Array.from(keys).sort();
-    this.addresses = new Uint32Array(sorted.length);
-    this.lineStarts = new Uint32Array(sorted.length);
-    for (let index = 0; index < sorted.length; index++) {
-      this.addresses[index] = sorted[index] / LINE_LIMIT;
-      this.lineStarts[index] = starts[sorted[index] - this.addresses[index] * LINE_LIMIT];
-    }
+    this.addresses = addresses.subarray(0, count);
+    this.lineStarts = lineStarts.subarray(0, count);
+    this.sortFrom(ordered);
     this.core = [this.addressOf('_stext'), this.addressOf('_etext')];
     this.scheduler = [this.addressOf('__sched_text_start'), this.addressOf('__sched_text_end')];
   }
@@ -65,6 +65,18 @@ export class Kallsyms {
     if (index < 0 || index + 1 === this.addresses.length) return true;
     const { module } = this.line(index);
     return module === '' || module === 'bpf' || module.startsWith('__') || module !== this.line(index + 1).module;
+  }
+
+  /** The kernel's own symbols come first and in order. Those of modules and BPF programs follow in any. */
+  private sortFrom(ordered: number): void {
+    const lowest = this.addresses.subarray(ordered).reduce((least, each) => Math.min(least, each), 2 ** 32);
+    const first = lastAtOrBefore(this.addresses.subarray(0, ordered), lowest) + 1;
+    const lineStarts = this.lineStarts.slice(first);
+    const keys = new Float64Array(this.addresses.subarray(first)).map((address, index) => address * LINE_LIMIT + index);
+    keys.sort().forEach((key, index) => {
+      this.addresses[first + index] = key / LINE_LIMIT;
+      this.lineStarts[first + index] = lineStarts[key % LINE_LIMIT];
+    });
   }
 
   private line(index: number): { isCode: boolean; name: string; module: string } {

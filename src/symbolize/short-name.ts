@@ -8,7 +8,7 @@ export function withoutCloneSuffix(symbol: string): string {
 
 const CLOSERS: Readonly<Record<string, string>> = { '<': '>', '(': ')', '[': ']', '{': '}' };
 const ANONYMOUS = '(anonymous namespace)';
-const OPERATOR = /operator(\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?)/y;
+const OPERATOR = /operator(\(\)|( new| delete)?\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?)/y;
 const QUALIFIERS = /( const| volatile| restrict| &&| &)*/y;
 const THUNK = /^\{virtual override thunk\((?:\{[^{}]*\}, )+(.*)\)\}$/;
 
@@ -22,6 +22,7 @@ export function shortCppName(demangled: string): string {
     if (kept) {
       short += kept;
       at += kept.length;
+      at += matchAt(QUALIFIERS, text, at).length;
     } else if (character === '<' || character === '(' || character === '[') {
       at = endOfGroup(text, at);
       at += matchAt(QUALIFIERS, text, at).length;

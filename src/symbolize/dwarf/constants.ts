@@ -24,6 +24,7 @@ export const Attribute = {
   upperBound: 0x2f,
   count: 0x37,
   memberOffset: 0x38,
+  declarationLine: 0x3b,
   type: 0x49,
   callFile: 0x58,
   callLine: 0x59,

@@ -64,7 +64,10 @@ export class SourceLines {
     for (const call of scope ? inlinedCallsAt(scope, address) : []) {
       const fileIndex = call.number(Attribute.callFile);
       const file = fileIndex === undefined ? undefined : unit.fileName(fileIndex);
-      frames.push(frame(scope, file, call.number(Attribute.callLine)));
+      const caller = frame(scope, file, call.number(Attribute.callLine));
+      // GCC splits a function in two and may then inline one part into the other. That is no recursion.
+      const isOwnPart = caller.line === call.number(Attribute.declarationLine) && caller.symbol === symbolOf(call);
+      if (!isOwnPart) frames.push(caller);
       scope = call;
     }
     const row = unit.lineAt(address);

@@ -7,7 +7,7 @@ const NODE_LOCATION = /(?:^| )((?:[a-z][\w+.-]*:|\/).*|\S*):(\d+):\d+$/s;
 /** `py::Cache.get:/app/cache.py` */
 const PYTHON_FUNCTION = /^py::([^:]+):(.*)$/s;
 /** `(wrapper managed-to-native) System.Threading.Thread:SleepInternal (int)` */
-const MONO_METHOD = /^(?:\(wrapper [\w-]+\) )*([^(]*:[^(]*?) \(.*\)$/s;
+const MONO_METHOD = /^(?!RegExp:)(?:\(wrapper [\w-]+\) )*([^(]*:[^(]*?) \(.*\)$/s;
 /** `int java.lang.String.indexOf(int, int)` */
 const JAVA_METHOD = /^\S+ ([^ (:]+\.[^ (.:]+)\(.*\)$/s;
 /** The address in the name of a lambda's class differs from run to run. */
