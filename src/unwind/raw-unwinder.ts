@@ -1,8 +1,8 @@
 import { readUint64, viewOf } from '../elf/byte-source';
+import { rangeAt } from './ranges';
 import { PC, RBP, RBX, RSP, UCONTEXT_OFFSETS } from './registers';
 import { type Rule, ruleAt, ruleOfKind } from './rules';
 import {
-  type CodeMapping,
   type CodePosition,
   type RawStack,
   RuleKind,
@@ -28,7 +28,7 @@ export function unwindRawStack(
   let step: Step = 'caller';
   while (step === 'caller' && frames.length < maxFrames) {
     const address = walker.codeAddress();
-    const mapping = findMapping(raw.mappings, address);
+    const mapping = rangeAt(raw.mappings, address);
     if (!mapping) break;
     const { fileId } = mapping;
     if (fileId === 0) {
@@ -42,17 +42,6 @@ export function unwindRawStack(
     }
   }
   return { frames, reachedRoot: step === 'root' };
-}
-
-function findMapping(mappings: readonly CodeMapping[], address: number): CodeMapping | undefined {
-  for (let low = 0, high = mappings.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    const mapping = mappings[middle];
-    if (address < mapping.start) high = middle;
-    else if (address < mapping.end) return mapping;
-    else low = middle + 1;
-  }
-  return undefined;
 }
 
 class StackWalker {

@@ -16,6 +16,7 @@ import { Effect, InstructionDecoder } from './instructions';
 
 /** Guesses that fail are undone and cost steps. This bounds the work on any input. */
 const STEPS_PER_BYTE = 4;
+const BYTES_SCANNED_PER_STEP = 16;
 const MAX_SWITCHES_TRIED = 3;
 const FUNCTION_ALIGNMENT = 16;
 
@@ -31,6 +32,8 @@ const FUNCTION_ALIGNMENT = 16;
 export class FrameAnalysis {
   /** For each byte of code, the shape before the instruction that it belongs to. */
   readonly shapes: Int32Array;
+  /** In order, once `guessTheRest` has run. */
+  readonly functionStarts: number[] = [];
   private readonly decoder: InstructionDecoder;
   private stepsLeft: number;
   /** The start and end of each instruction visited since the current function or guess began. */
@@ -40,10 +43,17 @@ export class FrameAnalysis {
   private readonly returns: number[] = [];
   private readonly doubtfulReturns: number[] = [];
   private readonly switches: Uint8Array;
+  /** Targets of jumps that left a function with nothing on the stack. */
+  private readonly tailCallees: number[] = [];
+  private guessing = false;
   /** Marks the instructions of earlier functions and guesses. A guess cannot confirm itself. */
   private readonly settled: Uint8Array;
   private confirmations = 0;
   private alignedCalls = 0;
+  /** The positions between the starts of the current function and the next. */
+  private bodyStart = 0;
+  private bodyEnd = 0;
+  private stopsAtFrame = false;
 
   constructor(
     code: Uint8Array,
@@ -58,36 +68,73 @@ export class FrameAnalysis {
   }
 
   followEntryPoint(position: number): void {
+    this.enterBody(position);
     this.follow(position, OUTERMOST, undefined);
   }
 
   followFunctions(): void {
-    const { marks, shapes } = this;
-    for (let position = 0; position < marks.length; position++) {
-      if (marks[position] & FUNCTION_START && shapes[position] === UNVISITED) this.follow(position, ENTRY, undefined);
+    for (let start = this.nextFunctionStart(0); start < this.marks.length; start = this.bodyEnd) {
+      this.enterBody(start);
+      if (this.shapes[start] === UNVISITED) this.follow(start, ENTRY, undefined);
     }
+    for (let start = this.tailCallees.pop(); start !== undefined; start = this.tailCallees.pop()) {
+      if (this.shapes[start] !== UNVISITED || this.stepsLeft <= 0) continue;
+      this.marks[start] |= Mark.called;
+      this.enterBody(start);
+      this.follow(start, ENTRY, undefined);
+    }
+  }
+
+  /** From a place where only the return address is on the stack, as far as the first call or frame pointer. */
+  followWhileFrameless(position: number): void {
+    this.stopsAtFrame = true;
+    this.follow(position, ENTRY, undefined);
+    this.stopsAtFrame = false;
   }
 
   /** A block that nothing reached is a case of a nearby switch, or a function that is only called by pointer. */
   guessTheRest(): void {
     const { marks, shapes, switches } = this;
     let switchShapes: Shape[] = [];
+    this.guessing = true;
     for (let position = 0; position < marks.length; position++) {
-      if (marks[position] & FUNCTION_START) switchShapes = [];
-      if (marks[position] & Mark.blockStart && shapes[position] === UNVISITED) {
-        if (!switchShapes.some((shape) => this.guess(position, shape))) this.guess(position, ENTRY);
+      if (position === 0 || position === this.bodyEnd) {
+        this.enterBody(position);
+        switchShapes = [];
       }
-      if (switches[position] && shapes[position] !== UNVISITED && !switchShapes.includes(shapes[position])) {
+      if (marks[position] & FUNCTION_START) {
+        this.functionStarts.push(position);
+      } else if (marks[position] & Mark.blockStart && shapes[position] === UNVISITED) {
+        const isCase = this.guessAny(position, switchShapes);
+        if (!isCase && this.guess(position, ENTRY)) this.functionStarts.push(position);
+      }
+      if (switches[position] && shapes[position] > ENTRY && !switchShapes.includes(shapes[position])) {
         switchShapes = [shapes[position], ...switchShapes.slice(0, MAX_SWITCHES_TRIED - 1)];
       }
     }
   }
 
+  private nextFunctionStart(from: number): number {
+    const { marks } = this;
+    let position = from;
+    while (position < marks.length && !(marks[position] & FUNCTION_START)) position++;
+    this.stepsLeft -= (position - from) / BYTES_SCANNED_PER_STEP;
+    return position;
+  }
+
+  private enterBody(start: number): void {
+    this.bodyStart = start;
+    this.bodyEnd = this.nextFunctionStart(start + 1);
+  }
+
+  private guessAny(position: number, shapes: readonly Shape[]): boolean {
+    return shapes.some((shape) => this.guess(position, shape));
+  }
+
   private guess(position: number, shape: Shape): boolean {
     this.follow(position, shape, true);
-    // A thread's function may never return, but only from a function's start would its calls come out aligned.
-    const mayBeEndless = shape === ENTRY && (this.marks[position] & Mark.addressTaken) !== 0;
-    const confirmed = this.confirmations > 0 || (mayBeEndless && this.alignedCalls > 0);
+    // A function may never return, but only from a function's start would its calls come out aligned.
+    const confirmed = this.confirmations > 0 || (shape === ENTRY && this.alignedCalls > 0);
     if (!confirmed) this.undoTo(0);
     return confirmed;
   }
@@ -170,6 +217,7 @@ export class FrameAnalysis {
         default:
           shape = shapeAfter(shape, effect, decoder.operand);
           if (shape === UNTRACKABLE || shape === IMPOSSIBLE) return shape === UNTRACKABLE;
+          if (this.stopsAtFrame && isFramed(shape)) return true;
       }
     }
     return true;
@@ -182,7 +230,9 @@ export class FrameAnalysis {
       this.confirmations++;
       return isUnwound(shape);
     }
-    this.branches.push(target, shape);
+    const leavesFunction = shape === ENTRY && !this.stopsAtFrame && (target < this.bodyStart || target >= this.bodyEnd);
+    if (!leavesFunction || this.shapes[target] !== UNVISITED) this.branches.push(target, shape);
+    else if (!this.guessing) this.tailCallees.push(target);
     return true;
   }
 
@@ -196,7 +246,9 @@ export class FrameAnalysis {
     if (!isFramed(shape) && shape !== OUTERMOST) {
       if (alignedCalls !== undefined && alignedCalls !== isAlignedForCall(shape)) return false;
     }
-    if (isAlignedForCall(shape)) this.alignedCalls++;
+    if (shape !== OUTERMOST && isAlignedForCall(shape)) this.alignedCalls++;
+    // The cold parts of many functions lie together, and most end in a call that never returns.
+    if (returnAddress < this.bodyStart || returnAddress >= this.bodyEnd) return true;
 
     let next = returnAddress;
     while (next < marks.length && !(marks[next] & FUNCTION_START) && decoder.decode(next) === Effect.padding) {
@@ -204,13 +256,15 @@ export class FrameAnalysis {
       if (this.stepsLeft-- <= 0) return false;
     }
     if (next >= marks.length || marks[next] & FUNCTION_START) return true;
-    if (marks[next] & Mark.jumpedTo) {
+    const paddedPrologue = next !== returnAddress && decoder.effect === Effect.push;
+    if (marks[next] & Mark.jumpedTo && !paddedPrologue) {
       // If the call never returns, the jump knows the frame better, so let it come first.
       this.doubtfulReturns.push(returnAddress, shape);
-    } else if (next === returnAddress || (next + this.address) % FUNCTION_ALIGNMENT !== 0) {
-      // Padding up to an aligned address that nothing jumps to is the gap before another function.
-      this.returns.push(returnAddress, shape);
+      return true;
     }
+    const isAligned = (next + this.address) % FUNCTION_ALIGNMENT === 0;
+    const startsFunction = isAligned && (next !== returnAddress || marks[next] & Mark.addressTaken);
+    if (!startsFunction) this.returns.push(returnAddress, shape);
     return true;
   }
 }

@@ -1,4 +1,5 @@
 import { RBP, RSP } from '../registers';
+import { RowList, UNCOVERED } from '../row-list';
 import { derivedRule, FixedRule, type RuleSet } from '../rules';
 import { BASE_POINTER, Effect } from './instructions';
 
@@ -95,7 +96,7 @@ function afterRbpWrite(shape: Shape): Shape {
   return slotOf(shape) === 0 ? shape | RBP_LOST : shape;
 }
 
-export function ruleOfShape(shape: Shape, rules: RuleSet): number {
+function ruleOfShape(shape: Shape, rules: RuleSet): number {
   if (shape === OUTERMOST) return FixedRule.root;
   // Such code keeps no convention that is known here.
   if (shape & RBP_LOST) return FixedRule.unknown;
@@ -103,4 +104,21 @@ export function ruleOfShape(shape: Shape, rules: RuleSet): number {
   return rules.indexOf(
     isFramed(shape) ? derivedRule(RBP, slotBytes, -slotBytes) : derivedRule(RSP, 8 * depthOf(shape), -slotBytes),
   );
+}
+
+/** `shapes` has one for each byte from the file offset `start` on. */
+export function shapeRows(shapes: Int32Array, start: number, rules: RuleSet): RowList {
+  const rows = new RowList(0);
+  const ruleIndexes = new Map<Shape, number>([[UNVISITED, UNCOVERED]]);
+  let previous = UNVISITED;
+  for (let position = 0; position < shapes.length; position++) {
+    const shape = shapes[position];
+    if (shape === previous) continue;
+    previous = shape;
+    const rule = ruleIndexes.get(shape) ?? ruleOfShape(shape, rules);
+    ruleIndexes.set(shape, rule);
+    rows.add(start + position, rule);
+  }
+  rows.add(start + shapes.length, UNCOVERED);
+  return rows;
 }

@@ -1,40 +1,40 @@
 import type { ElfFile } from '../../elf/elf-file';
 import type { CodeSegments } from '../code-segments';
+import { type Range, rangeAt } from '../ranges';
 import { RowList, UNCOVERED } from '../row-list';
 import { FixedRule, type RuleSet } from '../rules';
-import { FUNCTION_START, Mark, surveyCode } from './code-survey';
-import { type DeclaredFunction, declaredFunctions, entryPointOf } from './declared-functions';
+import { Mark, surveyCode } from './code-survey';
+import { declaredFunctions, entryPointOf } from './declared-functions';
 import { FrameAnalysis } from './frame-analysis';
-import { ruleOfShape, type Shape, UNVISITED } from './frame-shape';
+import { shapeRows } from './frame-shape';
 import { cloneHoleRule, knownSequenceRows, linkageTableRows, MAX_CLONE_HOLE_BYTES } from './known-sequences';
+import { isV8Builtin, v8BuiltinRows } from './v8-builtins';
 
 /** File offsets of code that no table covers. */
-interface Gap {
-  readonly start: number;
-  readonly end: number;
+interface Gap extends Range {
   readonly isLinkageTable: boolean;
 }
 
 export interface GapFindings {
   readonly rows: RowList;
-  /** The file offsets at which functions were found to start, sorted. */
-  readonly functionStarts: readonly number[];
+  /** Sorted file offsets. Each function is taken to last until the next. */
+  readonly functions: readonly Range[];
 }
 
 /** Analysis takes about a tenth of a second for each megabyte, and seven bytes of memory for each byte. */
 const MAX_ANALYSED_BYTES = 16 * 1024 * 1024;
 const MAX_GAPS = 100_000;
 const MAX_CODE_SECTIONS = 1024;
-/** V8 runs these on the frames of JavaScript functions, which always keep rbp. */
-const V8_BUILTIN_PREFIX = 'Builtins_';
+/** The bytes of which assemblers make nops, and the other two fillers. */
+const PADDING_BYTES = new Set([0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x00, 0x40, 0x44, 0x80, 0x84, 0xcc]);
 
 /** Derives rules from the instructions themselves for the code that `covered` leaves out. */
 export function analyseGaps(elf: ElfFile, code: CodeSegments, covered: RowList, rules: RuleSet): GapFindings {
   const gaps = findGaps(elf, code, covered);
   const rows = new RowList();
-  const functionStarts: number[] = [];
-  if (gaps.length === 0) return { rows, functionStarts };
-  const declared = declaredFunctions(elf, code, (fileOffset) => isInGap(gaps, fileOffset));
+  const functions: Range[] = [];
+  if (gaps.length === 0) return { rows, functions };
+  const declared = declaredFunctions(elf, code, (fileOffset) => rangeAt(gaps, fileOffset) !== undefined);
   const entryPoint = entryPointOf(elf, code);
 
   let nextDeclared = 0;
@@ -42,25 +42,28 @@ export function analyseGaps(elf: ElfFile, code: CodeSegments, covered: RowList, 
     const bytes = elf.read(start, end - start);
     const firstDeclared = nextDeclared;
     while (declared[nextDeclared]?.fileOffset < end) nextDeclared++;
-    const functions = declared.slice(firstDeclared, nextDeclared);
+    const declaredHere = declared.slice(firstDeclared, nextDeclared);
     const cloneRule = cloneHoleRule(bytes, rules);
     if (cloneRule !== undefined) {
       rows.addRange(start, end, cloneRule);
     } else if (isLinkageTable) {
       rows.append(linkageTableRows(bytes, start, rules));
-    } else {
+    } else if (declaredHere.some(isV8Builtin)) {
+      rows.append(v8BuiltinRows(bytes, start, declaredHere.filter(isV8Builtin), rules));
+    } else if (!bytes.every((byte) => PADDING_BYTES.has(byte))) {
       const marks = new Uint8Array(bytes.length);
-      for (const { fileOffset } of functions) marks[fileOffset - start] = Mark.declared;
-      const shapes = analyse(elf, bytes, start, marks, entryPoint - start);
-      const derived = knownSequenceRows(bytes, start, rules).over(shapeRows(shapes, start, rules));
-      rows.append(derived.over(builtinRows(functions, end)));
-      for (let at = 0; at < marks.length; at++) if (marks[at] & FUNCTION_START) functionStarts.push(start + at);
+      for (const { fileOffset } of declaredHere) marks[fileOffset - start] = Mark.declared;
+      const { shapes, functionStarts } = analyse(elf, bytes, start, marks, entryPoint - start);
+      rows.append(knownSequenceRows(bytes, start, rules).over(shapeRows(shapes, start, rules)));
+      functionStarts.forEach((position, index) => {
+        functions.push({ start: start + position, end: start + (functionStarts[index + 1] ?? bytes.length) });
+      });
     }
   }
-  return { rows, functionStarts };
+  return { rows, functions };
 }
 
-function analyse(elf: ElfFile, bytes: Buffer, start: number, marks: Uint8Array, entryPoint: number): Int32Array {
+function analyse(elf: ElfFile, bytes: Buffer, start: number, marks: Uint8Array, entryPoint: number): FrameAnalysis {
   const address = elf.addressOf(start) ?? 0;
   const hasEntryPoint = entryPoint >= 0 && entryPoint < bytes.length;
   if (hasEntryPoint) marks[entryPoint] = Mark.declared;
@@ -69,42 +72,7 @@ function analyse(elf: ElfFile, bytes: Buffer, start: number, marks: Uint8Array, 
   if (hasEntryPoint) analysis.followEntryPoint(entryPoint);
   analysis.followFunctions();
   analysis.guessTheRest();
-  return analysis.shapes;
-}
-
-function shapeRows(shapes: Int32Array, start: number, rules: RuleSet): RowList {
-  const rows = new RowList(0);
-  const ruleIndexes = new Map<Shape, number>([[UNVISITED, UNCOVERED]]);
-  let previous = UNVISITED;
-  for (let position = 0; position < shapes.length; position++) {
-    const shape = shapes[position];
-    if (shape === previous) continue;
-    previous = shape;
-    const rule = ruleIndexes.get(shape) ?? ruleOfShape(shape, rules);
-    ruleIndexes.set(shape, rule);
-    rows.add(start + position, rule);
-  }
-  rows.add(start + shapes.length, UNCOVERED);
-  return rows;
-}
-
-function builtinRows(functions: readonly DeclaredFunction[], gapEnd: number): RowList {
-  const rows = new RowList(0);
-  for (const { fileOffset, size, name } of functions) {
-    if (!name.startsWith(V8_BUILTIN_PREFIX)) continue;
-    rows.addRange(fileOffset, Math.min(fileOffset + size, gapEnd), FixedRule.framePointer);
-  }
-  return rows;
-}
-
-function isInGap(gaps: readonly Gap[], fileOffset: number): boolean {
-  for (let low = 0, high = gaps.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (fileOffset < gaps[middle].start) high = middle;
-    else if (fileOffset < gaps[middle].end) return true;
-    else low = middle + 1;
-  }
-  return false;
+  return analysis;
 }
 
 /** Sections say best where the code is: older linkers put read-only data in the executable segment too. */

@@ -7,8 +7,9 @@ import { Effect, InstructionDecoder } from './instructions';
 const RDX = 1;
 /** mov rax, 15; syscall, in both encodings. */
 const SIGNAL_RETURNS = ['48c7c00f0000000f05', 'b80f0000000f05'].map((hex) => Buffer.from(hex, 'hex'));
-/** pop rdx; mov eax, 58; syscall; push rdx */
-const MUSL_VFORK = Buffer.from('5ab83a0000000f0552', 'hex');
+/** pop rdx; mov eax, 58; syscall; push rdx; mov rdi, rax; and the opcode of a jump. */
+const MUSL_VFORK = Buffer.from('5ab83a0000000f05524889c7e9', 'hex');
+const MUSL_VFORK_PUSHED_BACK_AT = 9;
 /** syscall; test rax, rax; and then two branches and a return. */
 const CLONE_HOLE = Buffer.from('0f054885c0', 'hex');
 export const MAX_CLONE_HOLE_BYTES = 16;
@@ -22,18 +23,25 @@ function leafRule(depthBytes: number): Rule {
 /** Rows for the few sequences that break the calling convention on purpose. `code` starts at `fileOffset`. */
 export function knownSequenceRows(code: Buffer, fileOffset: number, rules: RuleSet): RowList {
   let rows = new RowList(0);
-  const cover = (sequence: Buffer, from: number, rule: () => number): void => {
+  const cover = (sequence: Buffer, addRows: (found: RowList, start: number, end: number) => void): void => {
     const found = new RowList(0);
     for (let at = code.indexOf(sequence); at >= 0; at = code.indexOf(sequence, at + sequence.length)) {
-      found.addRange(fileOffset + Math.max(0, at + from), fileOffset + at + sequence.length, rule());
+      addRows(found, fileOffset + at, fileOffset + at + sequence.length);
     }
     rows = rows.over(found);
   };
-  // A handler's return address is looked up less one, so the byte before the trampoline counts too.
-  for (const sequence of SIGNAL_RETURNS) cover(sequence, -1, () => FixedRule.signalReturn);
-  cover(MUSL_VFORK, 1, () =>
-    rules.indexOf({ ...ruleOfKind(RuleKind.returnInRegister), baseRegister: RSP, highRegister: RDX }),
-  );
+  for (const sequence of SIGNAL_RETURNS) {
+    // A handler's return address is looked up less one, so the byte before the trampoline counts too.
+    cover(sequence, (found, start, end) =>
+      found.addRange(Math.max(fileOffset, start - 1), end, FixedRule.signalReturn),
+    );
+  }
+  cover(MUSL_VFORK, (found, start, end) => {
+    const inRdx: Rule = { ...ruleOfKind(RuleKind.returnInRegister), baseRegister: RSP, highRegister: RDX };
+    found.add(start, rules.indexOf(leafRule(8)));
+    found.add(start + 1, rules.indexOf(inRdx));
+    found.addRange(start + MUSL_VFORK_PUSHED_BACK_AT, end, rules.indexOf(leafRule(8)));
+  });
   return rows;
 }
 
