@@ -1,4 +1,7 @@
 import type { Command } from 'commander';
+import { WallprofError } from '../../errors';
+import type { ListedEvent } from '../../events/list';
+import { globPattern } from '../../text/glob';
 import { withExamples } from '../help';
 import { printNotice } from '../messages';
 
@@ -6,29 +9,52 @@ interface ListFlags {
   readonly json?: boolean;
 }
 
+function printJson(value: object): void {
+  process.stdout.write(`${JSON.stringify(value, undefined, 2)}\n`);
+}
+
 async function printContainers({ json }: ListFlags): Promise<void> {
   const { listContainers } = await import('../../target/containers/container-list');
   const containers = await listContainers(printNotice);
   if (json) {
-    process.stdout.write(`${JSON.stringify({ containers }, undefined, 2)}\n`);
+    printJson({ containers });
   } else if (containers.length === 0) {
     printNotice({
       message: 'no container is running',
       fix: "If one is, run wallprof on its host. From inside a container, mount the host's /sys/fs/cgroup.",
     });
   } else {
-    (await import('../container-table')).printContainerTable(containers);
+    (await import('../list-tables')).printContainerTable(containers);
   }
 }
 
+async function printEvents(pattern: string | undefined, { json }: ListFlags): Promise<void> {
+  const { listEvents } = await import('../../events/list');
+  const glob = globPattern(pattern && /[*?]/.test(pattern) ? pattern : `*${pattern ?? ''}*`);
+  const isWanted = ({ name, aliases, kind, supported }: ListedEvent): boolean =>
+    pattern === undefined ? supported || json === true : [name, kind, ...aliases].some((word) => glob.test(word));
+  const events = listEvents(printNotice).filter(isWanted);
+  if (json) printJson({ events });
+  else if (events.length > 0) (await import('../list-tables')).printEventTable(events);
+  else throw new WallprofError(`no event matches '${pattern}'`, 'Run `wallprof list events` to see them all.');
+}
+
 export function defineList(program: Command): void {
-  const list = program.command('list').description('List what can be measured here');
+  const list = program.command('list').description('List the events or the containers that can be measured here');
+  const events = list
+    .command('events')
+    .description('List the names that -e takes')
+    .argument('[pattern]', 'a part of a name, a glob, or a kind: hardware, cache, software, tracepoint')
+    .option('--json', 'print JSON')
+    .action(printEvents);
   const containers = list
     .command('containers')
     .description('List the running containers of every runtime')
     .option('--json', 'print JSON')
     .action(printContainers);
+  const eventsExample = { command: "sudo wallprof list events 'block:*'", explanation: 'Find a name for -e' };
   const containersExample = { command: 'sudo wallprof list containers', explanation: 'Find a name for --container' };
+  withExamples(events, [eventsExample]);
   withExamples(containers, [containersExample]);
-  withExamples(list, [containersExample]);
+  withExamples(list, [eventsExample, containersExample]);
 }

@@ -1,11 +1,17 @@
+import type { ListedEvent } from '../events/list';
 import { Page, screenOf } from '../report/text/page';
-import { printTable } from '../report/text/table';
+import { type Column, printTable } from '../report/text/table';
 import type { ContainerSummary } from '../target/containers/container-list';
 import { shortId } from '../target/containers/known-container';
 
-export function printContainerTable(containers: readonly ContainerSummary[]): void {
+function print<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): void {
   const page = new Page(screenOf(process.stdout));
-  printTable(page, containers, [
+  printTable(page, rows, columns);
+  process.stdout.write(page.toString());
+}
+
+export function printContainerTable(containers: readonly ContainerSummary[]): void {
+  print(containers, [
     { header: 'container', kind: 'text', cell: ({ name }) => name },
     { header: 'pod', kind: 'path', cell: ({ namespace, pod = '' }) => (namespace ? `${namespace}/${pod}` : pod) },
     { header: 'id', kind: 'text', cell: ({ id }) => shortId(id) },
@@ -14,5 +20,11 @@ export function printContainerTable(containers: readonly ContainerSummary[]): vo
     { header: 'runtime', kind: 'text', cell: ({ runtime }) => runtime, optional: true },
     { header: 'processes', cell: ({ processCount }) => String(processCount), optional: true },
   ]);
-  process.stdout.write(page.toString());
+}
+
+export function printEventTable(events: readonly ListedEvent[]): void {
+  print(events, [
+    { header: 'event', kind: 'text', cell: ({ name, aliases }) => [name, ...aliases].join(', ') },
+    { header: 'kind', kind: 'text', cell: ({ kind, supported }) => (supported ? kind : `${kind}, not supported here`) },
+  ]);
 }
