@@ -1,0 +1,50 @@
+import { constants } from 'node:os';
+import type { Profile } from '../profile/model';
+import type { ProfileSource } from '../profile/source';
+import { plural } from '../text/quantities';
+import type { SessionOptions } from '../tui/session';
+import type { Terminal } from '../tui/terminal/terminal';
+import { printNotice } from './messages';
+
+export async function findTerminal(): Promise<Terminal | undefined> {
+  return (await import('../tui/terminal/terminal')).Terminal.find();
+}
+
+/** Runs the UI, then prints what a launched command wrote meanwhile and takes its exit status. */
+export async function showSource(terminal: Terminal, source: ProfileSource, options: SessionOptions): Promise<void> {
+  const { runUi } = await import('../tui/run');
+  const { signal, exitCode, commandOutput } = await runUi(terminal, source, options);
+  if (commandOutput.droppedLines > 0) {
+    printNotice({
+      message: `the first ${plural(commandOutput.droppedLines, 'line')} of the command's output were not kept`,
+      fix: '`wallprof record` leaves a command its own streams.',
+    });
+  }
+  process.stdout.write(commandOutput.text);
+  process.exitCode = exitCode ?? (signal ? 128 + constants.signals[signal] : 0);
+}
+
+/** The UI on a saved profile, or with `baseline` on a diff. A filter that cannot apply fails before the UI is up. */
+export async function showProfile(terminal: Terminal, profile: Profile, options: SessionOptions): Promise<void> {
+  const [{ fixedSource }, { filterProfile }, { withCommonMetric }] = await Promise.all([
+    import('../tui/run'),
+    import('../aggregate/filter'),
+    import('../aggregate/diff'),
+  ]);
+  const [baseline, shown] = options.baseline ? withCommonMetric(options.baseline, profile) : [undefined, profile];
+  const { metric, from, to } = options.filter ?? {};
+  for (const each of baseline ? [baseline, shown] : [shown]) filterProfile(each, { metric, from, to });
+  await showSource(terminal, fixedSource(shown), { ...options, baseline });
+}
+
+export async function printSummary(
+  profile: Profile,
+  { filter }: SessionOptions,
+  files: readonly string[] = [],
+): Promise<void> {
+  const [{ renderReport }, { screenOf }] = await Promise.all([
+    import('../report/render'),
+    import('../report/text/page'),
+  ]);
+  process.stdout.write(renderReport(profile, { filter, files, onNotice: printNotice, ...screenOf(process.stdout) }));
+}

@@ -1,0 +1,220 @@
+import { narrows } from '../aggregate/filter';
+import { metricOf } from '../aggregate/metrics';
+import { labelOf } from '../aggregate/own-function';
+import { stacksContaining } from '../aggregate/stack-table';
+import { sum } from '../aggregate/tally';
+import { type Profile, STATE_NAMES } from '../profile/model';
+import { formatPercent, formatValue, plural } from '../text/quantities';
+import { clip } from '../text/width';
+import { IDLE_GLYPH, STATE_GLYPHS } from './drawing/bars';
+import { clipLine, gap, joined, type Line, lineWidth, run, span } from './drawing/line';
+import type { Theme } from './drawing/theme';
+import { bindingsIn, keyNames, keyOf, type Mode } from './keys';
+import type { Feed } from './pane';
+import { paneOf } from './panes/all';
+import { deltaText } from './panes/change';
+import { concernsOf } from './panes/health';
+import { dot } from './panes/pieces';
+import { formatClock, formatMoment } from './panes/time-axis';
+import type { Bar } from './screen';
+import { searchPattern } from './search';
+import { derived, measured, metricTitle, type Subject, shownProfile, viewsOf } from './shown';
+import { activePane, type Narrowing, type Prompt, VIEWS, type ViewName } from './state';
+
+export const TABS_ROW = 1;
+export const HEADER_ROWS = 3;
+
+export function modeOf(feed: Feed): Mode {
+  return feed.baseline ? 'diff' : feed.live ? 'live' : 'file';
+}
+
+function titleBar(subject: Subject, width: number, theme: Theme): Bar {
+  const { feed, state } = subject;
+  const { meta, deadlocks } = feed.profile;
+  const title = feed.baseline ? `${feed.baseline.meta.title} → ${meta.title}` : meta.title;
+  const concerns = concernsOf(subject).length;
+  const length = meta.durationNs >= 120e9 ? formatClock(meta.durationNs) : `${(meta.durationNs / 1e9).toFixed(1)} s`;
+  const running = state.frozen ? span(' FROZEN ', { ...theme.chip, bold: true }) : span('● live', theme.good);
+  const status = feed.ended && !state.frozen ? span(clip(feed.ended, width >> 1), theme.warning) : running;
+  const parts = [
+    deadlocks.length > 0 ? [span(' DEADLOCK ', theme.alarm)] : [],
+    concerns > 0 ? [span(keyOf('health'), theme.key), span(` ${plural(concerns, 'notice')}`, theme.warning)] : [],
+    feed.output.length > 0 ? [span(keyOf('output'), theme.key), span(' output', theme.muted)] : [],
+    feed.live ? [status] : [],
+    meta.durationNs > 0 && !feed.baseline ? [span(length, theme.muted)] : [],
+  ];
+  const right = clipLine([gap(1), ...joined(parts, gap(2)), gap(1)], Math.max(0, width - 10));
+  return { left: [span(' wallprof ', theme.key), gap(1), span(clip(title, width), theme.strong)], right };
+}
+
+function tabsOf({ feed, state }: Subject, width: number): { view: ViewName; key: string; name: string }[] {
+  return viewsOf(feed).map((view) => ({
+    view,
+    key: ` ${VIEWS.indexOf(view) + 1} `,
+    name: width >= 72 || view === state.view ? `${view[0].toUpperCase()}${view.slice(1)} ` : '',
+  }));
+}
+
+export function tabAt(subject: Subject, width: number, x: number): ViewName | undefined {
+  let edge = 0;
+  return tabsOf(subject, width).find(({ key, name }) => {
+    edge += key.length + name.length;
+    return x < edge;
+  })?.view;
+}
+
+function tabBar(subject: Subject, width: number, theme: Theme): Bar {
+  const left = tabsOf(subject, width).flatMap(({ view, key, name }) =>
+    view === subject.state.view ? [span(key + name, theme.activeTab)] : [span(key, theme.key), span(name)],
+  );
+  return { left };
+}
+
+function legend({ feed }: Subject, theme: Theme): Line {
+  if (feed.baseline) return [span('+ grew  ', theme.bad), span('- shrank ', theme.shrunk)];
+  if (feed.profile.meta.origin !== 'wallprof') return [];
+  const states = STATE_NAMES.map((name, state) => [
+    run(STATE_GLYPHS[state], 1, theme.stateFills[state]),
+    span(` ${name}`, theme.muted),
+  ]);
+  return [...joined([...states, [span(`${IDLE_GLYPH} idle`, theme.muted)]], gap(2)), gap(1)];
+}
+
+function totalOf(profile: Profile): number {
+  return derived(profile, 'total', () => sum(metricOf(profile).values));
+}
+
+/** The share of the shown metric whose stacks hold a matching function. */
+function matchedShare(subject: Subject): string {
+  const profile = shownProfile(subject);
+  const pattern = searchPattern(subject.state.search);
+  const matches = derived(profile.functions, 'search', () => ({ search: '', shares: new WeakMap<Profile, string>() }));
+  if (matches.search !== subject.state.search)
+    Object.assign(matches, { search: subject.state.search, shares: new WeakMap() });
+  const known = matches.shares.get(profile);
+  if (known !== undefined) return known;
+  const holds = stacksContaining(
+    profile,
+    Uint8Array.from(profile.functions, (_, func) => Number(pattern.test(labelOf(profile, func)))),
+  );
+  const matched = sum(
+    metricOf(profile).values.map((value, row) => (holds[profile.samples.stack[row]] === 1 ? value : 0)),
+  );
+  const share = matched > 0 ? ` ${formatPercent(matched, totalOf(profile))} matched` : '';
+  matches.shares.set(profile, share);
+  return share;
+}
+
+function narrowingLabel(narrowing: Narrowing): string {
+  if (narrowing.kind === 'threads') return narrowing.scope.label;
+  if (narrowing.kind === 'focus') return `${keyOf('filter')}${narrowing.pattern}`;
+  const { fromNs, toNs } = narrowing.range;
+  return [fromNs, toNs].map((ns) => formatMoment(ns, (toNs - fromNs) / 10)).join(' to ');
+}
+
+/** Says what the numbers below are, and all that has been left out of them. */
+function lensBar(subject: Subject, width: number, theme: Theme): Bar {
+  const { feed, state } = subject;
+  const profile = measured(subject);
+  const { name, unit } = metricOf(profile);
+  const amount = [span(metricTitle(name), theme.strong), span(` ${formatValue(totalOf(profile), unit)}`)];
+  const change =
+    feed.baseline && !state.normalize
+      ? [gap(1), deltaText(totalOf(profile) - totalOf(measured(subject, feed.baseline)), unit, theme)]
+      : [];
+  const chips = [
+    narrows(feed.filter) ? 'filtered by flags' : '',
+    state.normalize ? 'normalised' : '',
+    state.recentNs ? `last ${state.recentNs / 1e9} s` : '',
+    ...state.narrowings.map(narrowingLabel),
+    state.search ? `${keyOf('search')}${clip(state.search, 24)}${matchedShare(subject)}` : '',
+  ];
+  const inTree = state.view === 'flame' || state.view === 'tree';
+  const countsWaits = unit === 'nanoseconds' && name !== 'cpu';
+  const notes = [
+    inTree && state.inverted ? 'inverted' : '',
+    inTree && state.foldRecursion ? 'recursion folded' : '',
+    state.showIdle
+      ? 'idle shown'
+      : countsWaits && profile.foldedIdle.ns > 0
+        ? `${formatValue(profile.foldedIdle.ns, unit)} idle folded`
+        : '',
+    (inTree || state.view === 'functions') &&
+    !state.kernelFrames &&
+    derived(profile.functions, 'kernel', () => profile.functions.some((func) => func.kind === 'kernel'))
+      ? 'no kernel frames'
+      : '',
+  ];
+  const chipLine = joined(
+    chips.filter(Boolean).map((chip) => [span(` ${chip} `, theme.chip)]),
+    gap(1),
+  );
+  const left = [
+    gap(1),
+    ...joined(
+      [[...amount, ...change], chipLine, ...notes.filter(Boolean).map((note) => [span(note, theme.muted)])],
+      dot(theme),
+    ),
+  ];
+  const key = legend(subject, theme);
+  return { left, right: lineWidth(left) + lineWidth(key) < width ? key : [] };
+}
+
+export function headerBars(subject: Subject, width: number, theme: Theme): Bar[] {
+  return [titleBar(subject, width, theme), tabBar(subject, width, theme), lensBar(subject, width, theme)];
+}
+
+export function hint(key: string, label: string, theme: Theme): Line {
+  return [gap(1), span(key, theme.key), span(` ${label} `, theme.muted)];
+}
+
+const PROMPTS: Readonly<Record<Prompt['purpose'], string>> = {
+  search: 'Search',
+  filter: 'Keep stacks with',
+  save: 'Save to',
+  export: 'Export to',
+};
+
+export function promptBar(label: string, text: string, hints: Line, width: number, theme: Theme): Bar {
+  const right = width >= 70 ? hints : [];
+  const room = width - lineWidth(right) - label.length - 5;
+  return { left: [span(` ${label}: `, theme.key), span(clip(text, room, 'start')), run('▏', 1, theme.accent)], right };
+}
+
+export function footerBar(subject: Subject, width: number, theme: Theme): Bar {
+  const { feed, state } = subject;
+  if (state.prompt) {
+    const { purpose, text } = state.prompt;
+    const hints = [
+      ...(purpose === 'export' ? hint('Tab', 'format', theme) : []),
+      ...hint('Enter', 'OK', theme),
+      ...hint('Esc', 'cancel', theme),
+    ];
+    return promptBar(PROMPTS[purpose], text, hints, width, theme);
+  }
+  if (state.message)
+    return { left: [gap(1), span(state.message.text, state.message.failure ? theme.bad : theme.strong)] };
+  const right = [...hint(keyOf('help'), 'help', theme), ...hint(keyOf('quit'), 'quit', theme)];
+  const { opens } = paneOf(subject);
+  const zoomed = state.view === 'flame' && state.flame.zoom.length > 0;
+  const canGoBack = state.panels.length > 0 || state.narrowings.length > 0 || state.search !== '' || zoomed;
+  const reading = ['help', 'output'].includes(activePane(state));
+  const ranked = bindingsIn(activePane(state), modeOf(feed))
+    .flatMap((binding) =>
+      binding.footer && (binding.panes || !reading)
+        ? { key: keyNames(binding)[0], rank: binding.footer[0], label: binding.footer[1] }
+        : [],
+    )
+    .sort((a, b) => a.rank - b.rank);
+  const hints = [
+    opens ? hint(keyOf('open'), opens, theme) : [],
+    canGoBack ? hint(keyOf('back'), 'back', theme) : [],
+    ...ranked.map(({ key, label }) => hint(key, label, theme)),
+  ];
+  let room = width - lineWidth(right);
+  const fitting = hints.filter((each) => {
+    room -= lineWidth(each);
+    return room >= 0;
+  });
+  return { left: fitting.flat(), right: clipLine(right, width) };
+}

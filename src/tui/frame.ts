@@ -1,0 +1,21 @@
+import { footerBar, HEADER_ROWS, headerBars } from './chrome';
+import { block, type Size } from './drawing/line';
+import type { Theme } from './drawing/theme';
+import type { Scene } from './pane';
+import { paneOf } from './panes/all';
+import type { Frame } from './screen';
+import type { Subject } from './shown';
+
+/** The pane's part of a terminal. */
+export function sceneOf({ feed, state }: Subject, { width, height }: Size): Scene {
+  return { feed, state, size: { width, height: Math.max(0, height - HEADER_ROWS - 1) } };
+}
+
+export function drawFrame(subject: Subject, size: Size, theme: Theme): Frame {
+  const scene = sceneOf(subject, size);
+  return {
+    header: headerBars(subject, size.width, theme),
+    body: block(paneOf(subject).draw(scene, theme), scene.size),
+    footer: footerBar(subject, size.width, theme),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Pane } from '../pane';
+import type { Subject } from '../shown';
+import { activePane, type PaneName } from '../state';
+import { callersPane } from './callers';
+import { flamePane } from './flame';
+import { functionChangesPane } from './function-changes';
+import { functionsPane } from './functions';
+import { healthPane } from './health';
+import { helpPane } from './help';
+import { locksPane } from './locks';
+import { outputPane } from './output';
+import { threadsPane } from './threads';
+import { timelinePane } from './timeline';
+import { treePane } from './tree';
+import { waitsPane } from './waits';
+import { wakersPane } from './wakers';
+
+const PANES: Readonly<Record<PaneName, Pane>> = {
+  threads: threadsPane,
+  flame: flamePane,
+  functions: functionsPane,
+  tree: treePane,
+  waits: waitsPane,
+  locks: locksPane,
+  timeline: timelinePane,
+  callers: callersPane,
+  source: callersPane,
+  wakers: wakersPane,
+  health: healthPane,
+  help: helpPane,
+  output: outputPane,
+};
+
+export function paneOf({ feed, state }: Subject): Pane {
+  const name = activePane(state);
+  return name === 'functions' && feed.baseline ? functionChangesPane : PANES[name];
+}

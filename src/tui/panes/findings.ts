@@ -1,0 +1,41 @@
+import { type Finding, findingsOf } from '../../aggregate/findings';
+import { printable } from '../../text/printable';
+import { wrap } from '../../text/width';
+import { clipLine, type Line, span } from '../drawing/line';
+import { PLAIN, type Style, type Theme } from '../drawing/theme';
+import type { Scene } from '../pane';
+import { derived, narrowed } from '../shown';
+
+const LONGEST_LINE = 200;
+
+function markOf({ kind }: Finding, theme: Theme): [string, Style] {
+  if (kind === 'deadlock') return [' ! ', theme.bad];
+  if (kind === 'mostly waiting') return [' ! ', theme.warning];
+  const state = kind === 'hot function' ? 0 : kind === 'queueing' || kind === 'throttled' ? 1 : 2;
+  return [' • ', theme.states[state]];
+}
+
+/** Shares are what the eye looks for. */
+function emphasised(text: string, theme: Theme): Line {
+  return text.split(/(\b\d[\d.]*%)/).map((part, at) => span(part, at % 2 === 1 ? theme.strong : PLAIN));
+}
+
+/** The summary's findings, whole, as many as fit in a quarter of the pane. */
+export function findingLines(scene: Scene, theme: Theme): Line[] {
+  const { size, state } = scene;
+  const profile = narrowed({ ...scene, state: { ...state, showIdle: false } });
+  const room = Math.floor(size.height / 4);
+  const width = Math.min(LONGEST_LINE, size.width - 4);
+  const lines: Line[] = [];
+  for (const finding of room > 0 ? derived(profile, 'findings', () => findingsOf(profile)) : []) {
+    const [mark, style] = markOf(finding, theme);
+    const wrapped = wrap(printable(finding.text), width);
+    if (lines.length > 0 && lines.length + wrapped.length > room) break;
+    const texts = wrapped.length > room ? [...wrapped.slice(0, room - 1), wrapped.slice(room - 1).join(' ')] : wrapped;
+    for (const [at, text] of texts.entries()) {
+      const body = finding.kind === 'deadlock' ? [span(text, theme.bad)] : emphasised(text, theme);
+      lines.push([span(at === 0 ? mark : '   ', style), ...clipLine(body, width)]);
+    }
+  }
+  return lines.length > 0 ? [...lines, []] : [];
+}

@@ -1,0 +1,95 @@
+import { type Quality, qualityOf } from '../../aggregate/quality';
+import type { Notice, ProfileMeta } from '../../profile/model';
+import { formatBytes, formatDuration, formatPercent } from '../../text/quantities';
+import { wrap } from '../../text/width';
+import { fitLine, gap, type Line, span } from '../drawing/line';
+import { PLAIN, type Style, type Theme } from '../drawing/theme';
+import type { Pane } from '../pane';
+import { derived, measured, metricTitle, type Subject } from '../shown';
+import { heading } from './pieces';
+import { textPane } from './text-pane';
+
+const WORRYING_SHARE = 0.03;
+const COSTLY_SHARE_OF_A_CORE = 0.1;
+
+function qualityShown(subject: Subject): Quality {
+  const profile = measured(subject);
+  return derived(profile, 'quality', () => qualityOf(profile));
+}
+
+function costRemedies({ cost, durationNs }: ProfileMeta): Notice[] {
+  // The first seconds are mostly the reading of symbols.
+  if (!cost || durationNs < 10e9 || cost.userSpaceCpuNs + (cost.bpfCpuNs ?? 0) < COSTLY_SHARE_OF_A_CORE * durationNs)
+    return [];
+  return [{ message: 'The profiler uses over a tenth of a core.', fix: 'Lower --freq, or narrow the target.' }];
+}
+
+/** All that the user should know before trusting the profile. */
+export function concernsOf(subject: Subject): Notice[] {
+  const { profile, notices } = subject.feed;
+  const all = [...qualityShown(subject).remedies, ...costRemedies(profile.meta), ...profile.meta.notices, ...notices];
+  return [...new Map(all.map((notice) => [notice.message, notice])).values()];
+}
+
+function entry(label: string, value: string, note: string, theme: Theme, style: Style = PLAIN): Line {
+  return [
+    gap(1),
+    ...fitLine([span(label)], 16),
+    ...fitLine([span(value, style)], 8, 'right'),
+    gap(2),
+    span(note, theme.muted),
+  ];
+}
+
+function costLines({ cost, durationNs }: ProfileMeta, theme: Theme): Line[] {
+  if (!cost) return [[span(' Not recorded in this profile.', theme.muted)]];
+  const { userSpaceCpuNs, bpfCpuNs, memoryBytes } = cost;
+  return [
+    entry(
+      'User space',
+      formatPercent(userSpaceCpuNs, durationNs),
+      `of one core, ${formatDuration(userSpaceCpuNs)} in all`,
+      theme,
+    ),
+    bpfCpuNs === undefined
+      ? entry('BPF', 'unknown', 'measured while kernel.bpf_stats_enabled=1', theme)
+      : entry('BPF', formatPercent(bpfCpuNs, durationNs), `of one core, ${formatDuration(bpfCpuNs)} in all`, theme),
+    entry('Memory', formatBytes(memoryBytes), '', theme),
+  ];
+}
+
+export const healthPane: Pane = textPane((scene, theme) => {
+  const { width } = scene.size;
+  const { lost, truncated, named, unsampled } = qualityShown(scene);
+  const share = (label: string, value: number, note: string): Line =>
+    entry(
+      label,
+      formatPercent(Math.max(0, value), 1),
+      note,
+      theme,
+      value >= WORRYING_SHARE ? theme.warning : theme.good,
+    );
+  const paragraph = (text: string, mark: string, style: Style): Line[] =>
+    text
+      .split('\n')
+      .flatMap((part) => wrap(part, width - 4))
+      .map((line, at) => [span(at === 0 ? mark : '   ', theme.warning), span(line, style)]);
+  const concerns = concernsOf(scene).flatMap(({ message, fix }) => [
+    ...paragraph(message, ' ! ', PLAIN),
+    ...(fix ? paragraph(fix, '   ', theme.muted) : []),
+  ]);
+  const title = (text: string): Line => heading([span(text, theme.strong)], width, theme);
+  return [
+    title(`Stacks, as shares of ${metricTitle(measured(scene).defaultMetric)}`),
+    share('Lost', lost, 'measured, but a map or buffer was full'),
+    share('Unsampled', unsampled, 'measured, but too brief for a stack'),
+    share('Cut stacks', truncated, 'the outer callers are missing'),
+    share('Unnamed frames', 1 - named - lost - unsampled, "no symbol for the program's innermost frame"),
+    [],
+    title("The profiler's own cost"),
+    ...costLines(scene.feed.profile.meta, theme),
+    [],
+    title('What to do'),
+    ...(concerns.length > 0 ? concerns : [[span(' Nothing: this profile can be trusted.', theme.good)]]),
+  ];
+});

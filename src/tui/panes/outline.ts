@@ -1,0 +1,37 @@
+import type { Span } from '../drawing/line';
+import type { List } from '../drawing/list';
+import type { Theme } from '../drawing/theme';
+import type { Action } from '../keys';
+import { type UiState, withExpanded } from '../state';
+import { withRowSelected } from './list-pane';
+
+export interface OutlineRow {
+  readonly key: string;
+  readonly depth: number;
+  /** Absent when there is nothing under the row. */
+  readonly open?: boolean;
+}
+
+export function foldMark({ open }: OutlineRow, theme: Theme): Span {
+  return { text: open === undefined ? '  ' : open ? '▾ ' : '▸ ', width: 2, style: theme.muted };
+}
+
+/** Left closes a row or goes to its parent; right opens it or goes to its first child. */
+export function foldRows<Row extends OutlineRow>(
+  state: UiState,
+  action: Action,
+  row: Row,
+  list: List<Row>,
+): UiState | undefined {
+  const index = list.rows.indexOf(row);
+  const ancestorAt = (depth: number): number =>
+    list.rows.findLastIndex((each, at) => at <= index && each.depth <= Math.max(0, depth));
+  const pinned = withRowSelected(state, list, index);
+  if (action === 'expandAll') return withExpanded(pinned, ['*'], true);
+  if (action === 'collapseAll') return withExpanded(withRowSelected(state, list, ancestorAt(0)), ['*'], false);
+  if (action === 'left' && !row.open) return withRowSelected(state, list, ancestorAt(row.depth - 1));
+  if (action === 'right' && row.open) return withRowSelected(state, list, index + 1);
+  if (action === 'left' || action === 'collapse') return withExpanded(pinned, [row.key], false);
+  if (action === 'right' || action === 'expand') return withExpanded(pinned, [row.key], true);
+  return undefined;
+}

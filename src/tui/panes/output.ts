@@ -1,0 +1,46 @@
+import { stripVTControlCharacters } from 'node:util';
+import { gap, span } from '../drawing/line';
+import { visibleLines } from '../drawing/list';
+import { selectedLine } from '../drawing/table';
+import type { Pane, Scene } from '../pane';
+import { activeCursor, withCursor } from '../state';
+import { listPane } from './list-pane';
+import { emptyNote, heading, searchable } from './pieces';
+
+/** Near what a terminal would have left of the line: no colours, and only what follows the last carriage return. */
+function readable(line: string): string {
+  return stripVTControlCharacters(line).replace(/\r+$/, '').replace(/^.*\r/s, '').replaceAll('\t', '    ');
+}
+
+const lines = listPane<number>({
+  list: ({ feed, size }) => ({
+    rows: feed.output.map((_, index) => index),
+    y: 1,
+    width: size.width,
+    height: size.height - 1,
+    keyOf: String,
+    textOf: (index) => feed.output[index],
+  }),
+  draw(scene, list, cursor, theme) {
+    const { feed, size } = scene;
+    if (feed.output.length === 0) return emptyNote('No launched command has written anything.', size, theme);
+    const rows = visibleLines(list, cursor, (index, selected) => {
+      const line = [gap(1), searchable(scene, readable(feed.output[index]).slice(0, 2 * size.width), theme)];
+      return selected ? selectedLine(line, size.width, theme) : line;
+    });
+    return [heading([span('Output of the command', theme.strong)], size.width, theme), ...rows];
+  },
+});
+
+/** Until the cursor is moved it stays on the newest line. */
+function following(scene: Scene): Scene {
+  if (activeCursor(scene.state).key !== undefined) return scene;
+  return { ...scene, state: withCursor(scene.state, { index: scene.feed.output.length, top: 0 }) };
+}
+
+export const outputPane: Pane = {
+  draw: (scene, theme) => lines.draw(following(scene), theme),
+  act: (scene, action) =>
+    action === 'last' ? withCursor(scene.state, { index: 0, top: 0 }) : lines.act(following(scene), action),
+  findMatch: (scene, step) => lines.findMatch?.(following(scene), step),
+};

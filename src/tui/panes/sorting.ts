@@ -1,0 +1,58 @@
+import type { Column } from '../drawing/table';
+import type { Action } from '../keys';
+import { type Sort, TOP, type UiState, withCursor } from '../state';
+
+/** A column that has a `sortKey` can be sorted by. */
+export interface SortableColumn<Row> extends Column<Row> {
+  readonly sortKey?: string;
+}
+
+export const BY_NAME = 'name';
+
+export function markSorted<Row>(columns: readonly SortableColumn<Row>[], sort: Sort): SortableColumn<Row>[] {
+  const sorted = (sort.column === BY_NAME) === sort.reversed ? 'down' : 'up';
+  return columns.map((column) => (column.sortKey === sort.column ? { ...column, sorted } : column));
+}
+
+/** Names go from A to Z, and amounts from large to small. */
+export function sortRows<Row extends { readonly name: string }>(
+  rows: readonly Row[],
+  sort: Sort,
+  amountOf: (row: Row) => number,
+): Row[] {
+  const sorted = rows.toSorted(
+    sort.column === BY_NAME
+      ? (a, b) => Number(a.name > b.name) - Number(a.name < b.name)
+      : (a, b) => amountOf(b) - amountOf(a),
+  );
+  return sort.reversed ? sorted.reverse() : sorted;
+}
+
+function withSort(state: UiState, sort: Sort): UiState {
+  return withCursor({ ...state, sorts: { ...state.sorts, [state.view]: sort } }, TOP);
+}
+
+export function sortByKey<Row>(
+  state: UiState,
+  action: Action,
+  sort: Sort,
+  columns: readonly SortableColumn<Row>[],
+): UiState | undefined {
+  if (action === 'reverseSort') return withSort(state, { ...sort, reversed: !sort.reversed });
+  if (action !== 'nextSort' && action !== 'previousSort') return undefined;
+  const keys = columns.flatMap((column) => column.sortKey ?? []);
+  const next = keys.indexOf(sort.column) + (action === 'nextSort' ? 1 : -1);
+  return withSort(state, { column: keys.at(next % keys.length) as string, reversed: false });
+}
+
+export function sortByClick<Row>(
+  state: UiState,
+  x: number,
+  sort: Sort,
+  columns: readonly (SortableColumn<Row> & { x: number })[],
+): UiState | undefined {
+  const column = columns.findLast((each) => each.x <= x + 1)?.sortKey;
+  return column === undefined
+    ? undefined
+    : withSort(state, { column, reversed: column === sort.column && !sort.reversed });
+}

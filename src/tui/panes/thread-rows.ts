@@ -1,0 +1,117 @@
+import type { FilteredProfile } from '../../aggregate/filter';
+import { entryOf } from '../../aggregate/memo';
+import { containerLabel, sumSplits, type ThreadRow, threadTable } from '../../aggregate/threads';
+import { NONE } from '../../profile/model';
+import { scopesAround } from '../scopes';
+import { derived, measured, type Subject } from '../shown';
+import { isExpanded, type Selection, type Sort, type ThreadScope } from '../state';
+import type { OutlineRow } from './outline';
+import { sortRows } from './sorting';
+
+/** A `program` is every process of one name in a container, so that forked workers stand together. */
+export type Level = 'container' | 'program' | 'pool' | 'thread';
+
+interface Group extends ThreadRow {
+  readonly level: Level;
+  /** Absent for a pool, whose threads are looked at only when it is opened. */
+  readonly members?: readonly Group[];
+}
+
+export interface ThreadOutlineRow extends Group, OutlineRow {
+  readonly scope: ThreadScope;
+  readonly selection: Selection;
+}
+
+const lifeNs = (row: ThreadRow): number => row.wallNs + row.foldedNs;
+
+const AMOUNTS: Readonly<Record<string, (row: ThreadRow) => number>> = {
+  value: (row) => row.value,
+  running: (row) => row.runningNs / lifeNs(row),
+  runnable: (row) => row.runnableNs / lifeNs(row),
+  blocked: (row) => row.blockedNs / lifeNs(row),
+};
+
+function gather(
+  groups: readonly Group[],
+  level: Level,
+  keyOf: (group: Group) => string,
+  nameOf: (group: Group) => string,
+): Group[] {
+  const byKey = new Map<string, Group[]>();
+  for (const group of groups) entryOf(byKey, keyOf(group), () => []).push(group);
+  return [...byKey.values()].map((members): Group => {
+    const largest = (activity: 'topWait' | 'topRunning') =>
+      members.flatMap((member) => member[activity] ?? []).sort((a, b) => b.ns - a.ns)[0];
+    return {
+      ...sumSplits(members),
+      level,
+      members,
+      name: nameOf(members[0]),
+      threads: members.flatMap((member) => member.threads),
+      thread: members[0].thread,
+      topWait: largest('topWait'),
+      topRunning: largest('topRunning'),
+    };
+  });
+}
+
+function topGroups(profile: FilteredProfile): Group[] {
+  const pools = threadTable(profile, 'pool').map(
+    (pool): Group => ({ ...pool, level: pool.threads.length > 1 ? 'pool' : 'thread' }),
+  );
+  const programs = gather(
+    pools,
+    'program',
+    ({ thread }) => `${thread.container} ${thread.processName}`,
+    ({ thread }) => thread.processName,
+  ).map(
+    // A program of one thread or pool that bears its name needs no second row.
+    (program) =>
+      program.members?.length === 1 && program.members[0].name === program.name ? program.members[0] : program,
+  );
+  if (pools.every(({ thread }) => thread.container === NONE)) return programs;
+  return gather(
+    programs,
+    'container',
+    ({ thread }) => `${thread.container}`,
+    ({ thread }) => containerLabel(profile, thread.container) || '[host]',
+  );
+}
+
+function membersOf(profile: FilteredProfile, group: Group): readonly Group[] {
+  if (group.members) return group.members;
+  const byIndex = derived(profile, 'threads', () => new Map(threadTable(profile).map((row) => [row.threads[0], row])));
+  return group.threads.map((thread) => ({ ...(byIndex.get(thread) as ThreadRow), level: 'thread' }));
+}
+
+export function threadSort({ state }: Subject): Sort {
+  return state.sorts.threads ?? { column: 'value', reversed: false };
+}
+
+export function threadRows(subject: Subject): ThreadOutlineRow[] {
+  const profile = measured(subject);
+  const sort = threadSort(subject);
+  const choices = JSON.stringify([...(subject.state.expanded.threads ?? [])]);
+  const outline = (groups: readonly Group[], depth: number): ThreadOutlineRow[] =>
+    sortRows(groups, sort, AMOUNTS[sort.column]).flatMap((group) => {
+      const around = scopesAround(profile, group.threads);
+      const { level } = group;
+      const scope = level === 'container' ? around.container : level === 'program' ? around.process : around.thread;
+      const selection = { ...around, thread: scope, ...(level === 'container' && { process: scope }) };
+      const key = JSON.stringify([level, scope.containerId, scope.processName, scope.pool, scope.tid, scope.name]);
+      const open =
+        level === 'thread'
+          ? undefined
+          : isExpanded(subject.state, 'threads', key, level !== 'pool' || groups.length === 1);
+      return [
+        { ...group, key, depth, open, scope, selection },
+        ...(open ? outline(membersOf(profile, group), depth + 1) : []),
+      ];
+    });
+  return derived(profile, `outline ${JSON.stringify(sort)} ${choices}`, () =>
+    outline(
+      derived(profile, 'groups', () => topGroups(profile)),
+      0,
+    ),
+  );
+}

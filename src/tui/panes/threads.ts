@@ -1,0 +1,215 @@
+import { callTree } from '../../aggregate/call-tree';
+import { filterProfile } from '../../aggregate/filter';
+import { metricOf } from '../../aggregate/metrics';
+import { labelOf } from '../../aggregate/own-function';
+import { stateOfWait } from '../../aggregate/wait-state';
+import { NONE, type Profile, RUNNING } from '../../profile/model';
+import { formatCount, formatPercent, plural } from '../../text/quantities';
+import { IDLE_GLYPH, stateBar } from '../drawing/bars';
+import { flameLines, flameRows } from '../drawing/flame-graph';
+import { block, fitLine, gap, joined, type Line, type Size, span } from '../drawing/line';
+import { placeColumns } from '../drawing/table';
+import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
+import type { Pane, Scene } from '../pane';
+import { inScope } from '../scopes';
+import { searchPattern } from '../search';
+import { derived, measured, metricTitle, shownProfile } from '../shown';
+import { withNarrowing } from '../state';
+import { findingLines } from './findings';
+import { listPane, type PlacedList, tableLines } from './list-pane';
+import { foldMark, foldRows } from './outline';
+import { compactValue, functionName, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
+import { BY_NAME, markSorted, type SortableColumn, sortByClick, sortByKey } from './sorting';
+import { type ThreadOutlineRow as Row, threadRows, threadSort } from './thread-rows';
+
+/** A flame graph with fewer lines than this says too little to take room from the list. */
+const LEAST_PREVIEW_HEIGHT = 6;
+
+const lifeNs = (row: Row): number => row.wallNs + row.foldedNs;
+
+function listOf(scene: Scene): PlacedList<Row> {
+  const { width, height } = scene.size;
+  const rows = threadRows(scene);
+  const y = findingLines(scene, MONOCHROME).length + 1;
+  const room = height - y;
+  const fitsAbovePreview = room - rows.length >= LEAST_PREVIEW_HEIGHT;
+  const listHeight = fitsAbovePreview ? rows.length : room >= 30 ? Math.ceil(room * 0.6) : room;
+  return {
+    rows,
+    y,
+    width,
+    height: listHeight,
+    keyOf: (row) => row.key,
+    textOf: (row) => `${row.name} ${row.level === 'thread' ? row.thread.tid : ''}`,
+  };
+}
+
+function processCount(profile: Profile, row: Row): number {
+  return new Set(row.threads.map((thread) => profile.threads[thread].pid)).size;
+}
+
+/** With the id inside a container in brackets. */
+function idsOf(profile: Profile, row: Row): string {
+  const { pid, tid, innerPid, innerTid } = row.thread;
+  if (row.level === 'container') return profile.containers[row.thread.container]?.runtime ?? '';
+  if (processCount(profile, row) > 1) return plural(processCount(profile, row), 'pid');
+  const [id, inner] = row.level === 'thread' ? [tid, innerTid] : row.level === 'program' ? [pid, innerPid] : [];
+  return id ? `${id}${inner ? ` (${inner})` : ''}` : '';
+}
+
+/** What a row mostly waits for, or what it computes when it hardly waits. */
+function mainActivity(scene: Scene, row: Row): Row['topWait'] {
+  const { topWait, topRunning } = row;
+  const computes = measured(scene).defaultMetric === 'cpu' || !topWait || topWait.ns < row.runningNs / 20;
+  return computes ? topRunning : topWait;
+}
+
+function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableColumn<Row>[] {
+  const profile = measured(scene);
+  const metric = metricOf(profile);
+  const longestName = derived(rows, 'width', () =>
+    rows.reduce((most, row) => Math.max(most, 2 * row.depth + row.name.length), 0),
+  );
+  const nested = profile.containers.length > 0;
+  const share = (state: 'running' | 'runnable' | 'blocked'): SortableColumn<Row> => ({
+    title: state,
+    sortKey: state,
+    width: state.length + 1,
+    align: 'right',
+    from: 118,
+    cell: (row) => [
+      row[`${state}Ns`] > 0 ? span(formatPercent(row[`${state}Ns`], lifeNs(row))) : span('·', theme.faint),
+    ],
+  });
+  const columns: SortableColumn<Row>[] = [
+    {
+      title: 'thread',
+      sortKey: BY_NAME,
+      width: 16,
+      grow: 4,
+      maxWidth: Math.min(48, longestName + 7),
+      cell: (row) => [
+        gap(row.depth * (scene.size.width < 100 ? 1 : 2)),
+        foldMark(row, theme),
+        searchable(scene, row.name || '[unnamed]', theme, row.members ? theme.strong : PLAIN),
+        span(row.level === 'pool' ? ` ×${formatCount(row.threads.length)}` : '', theme.muted),
+      ],
+    },
+    {
+      title: 'id',
+      width: nested ? 13 : 7,
+      align: 'right',
+      from: nested ? 140 : 96,
+      cell: (row) => [span(idsOf(profile, row), theme.muted)],
+    },
+    {
+      title: '',
+      width: 10,
+      grow: 2,
+      maxWidth: 60,
+      cell: (row, width) =>
+        stateBar([row.runningNs, row.runnableNs, row.blockedNs, row.foldedNs], lifeNs(row), width, theme),
+    },
+    {
+      title: metricTitle(metric.name),
+      sortKey: 'value',
+      width: Math.max(7, Math.min(14, metricTitle(metric.name).length + 1)),
+      align: 'right',
+      cell: (row) => [row.value ? span(compactValue(row.value, metric.unit)) : span('·', theme.faint)],
+    },
+    share('running'),
+    share('runnable'),
+    share('blocked'),
+    {
+      title: profile.defaultMetric === 'cpu' ? 'mostly' : 'top wait',
+      width: 20,
+      grow: 3,
+      maxWidth: 64,
+      cell(row) {
+        const activity = mainActivity(scene, row);
+        if (!activity) return [span(row.foldedNs > 0 ? '     idle' : '', theme.muted)];
+        const percent = span(lifeNs(row) > 0 ? `${Math.round((100 * activity.ns) / lifeNs(row))}%` : '', theme.muted);
+        const { wait } = activity;
+        const what =
+          wait === NONE
+            ? [span('running', theme.states[RUNNING])]
+            : waitName(scene, profile.waits[wait], stateOfWait(profile, wait), theme);
+        return [...fitLine([percent], 4, 'right'), gap(1), ...what];
+      },
+    },
+    {
+      title: 'in',
+      width: 14,
+      grow: 2,
+      cell: (row) => [functionName(scene, labelOf(profile, mainActivity(scene, row)?.func ?? NONE), theme)],
+    },
+  ];
+  return markSorted(columns, threadSort(scene));
+}
+
+/** The selected row's flame graph. Where all of its time is idle and folded, that is shown instead of nothing. */
+function preview(scene: Scene, row: Row, size: Size, theme: Theme): Line[] {
+  const { state } = scene;
+  const profile = shownProfile({ ...scene, state: { ...state, showIdle: state.showIdle || row.value === 0 } });
+  const trees = derived(profile, 'previews', () => ({}));
+  const root = derived(trees, `${state.foldRecursion} ${row.key}`, () =>
+    callTree(filterProfile(profile, { threadIndexes: row.threads }), { foldRecursion: state.foldRecursion }),
+  );
+  const shares = stateShares([row.runningNs, row.runnableNs, row.blockedNs], lifeNs(row), theme);
+  const idle =
+    row.foldedNs > 0 ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)] : [];
+  const throttled =
+    row.throttledNs > 0 ? [span(`throttled ${formatPercent(row.throttledNs, lifeNs(row))}`, theme.warning)] : [];
+  const title = joined([[span(row.scope.label, theme.strong)], throttled, shares, idle], gap(2));
+  const rows = flameRows(root, size.width, 128 + size.height);
+  // Frames that every stack begins with give way when the graph is too tall.
+  const firstFork = rows.findIndex((boxes) => boxes.length > 1 || boxes[0].width < size.width);
+  const first = Math.max(1, Math.min(firstFork < 0 ? rows.length : firstFork - 1, rows.length - size.height + 1));
+  const search = state.search ? searchPattern(state.search) : undefined;
+  return [
+    heading(title, size.width, theme),
+    ...flameLines(rows, first, size.height - 1, { zoomed: root, search }, theme),
+  ];
+}
+
+function shownColumns(scene: Scene, list: PlacedList<Row>): (SortableColumn<Row> & { x: number })[] {
+  return placeColumns(columnsOf(scene, list.rows, MONOCHROME), list.width);
+}
+
+export const threadsPane: Pane = listPane<Row>({
+  opens: 'its flame graph',
+  list: listOf,
+  draw(scene, list, cursor, theme) {
+    const { width, height } = scene.size;
+    if (list.rows.length === 0) return nothingNote(scene, 'threads', theme);
+    const above = [
+      ...findingLines(scene, theme),
+      ...tableLines(columnsOf(scene, list.rows, theme), list, cursor, theme),
+    ];
+    const room = height - list.y - list.height;
+    if (room < LEAST_PREVIEW_HEIGHT) return above;
+    const spacing = room > 10 ? 1 : 0;
+    const below = preview(scene, list.rows[cursor.index], { width, height: room - spacing }, theme);
+    return [...block(above, { width, height: list.y + list.height + spacing }), ...below];
+  },
+  act(scene, action, row, list) {
+    const { state } = scene;
+    if (action === 'open') {
+      const showIdle = state.showIdle || (row.wallNs === 0 && row.foldedNs > 0);
+      return withNarrowing(
+        { ...state, view: 'flame', showIdle },
+        { kind: 'threads', scope: row.scope, returnTo: 'threads' },
+      );
+    }
+    return foldRows(state, action, row, list) ?? sortByKey(state, action, threadSort(scene), shownColumns(scene, list));
+  },
+  clickTitle: (scene, x, list) => sortByClick(scene.state, x, threadSort(scene), shownColumns(scene, list)),
+  selection: (scene, row) => ({
+    ...row.selection,
+    func: labelOf(measured(scene), mainActivity(scene, row)?.func ?? NONE) || undefined,
+  }),
+  shows: (scene, row, { thread }) =>
+    thread !== undefined &&
+    !row.open &&
+    row.threads.some((index) => inScope(measured(scene), measured(scene).threads[index], thread)),
+});

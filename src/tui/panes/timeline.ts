@@ -1,0 +1,215 @@
+import { ActivityCollector } from '../../aggregate/activity';
+import type { FilteredProfile } from '../../aggregate/filter';
+import { labelOf } from '../../aggregate/own-function';
+import { sumOf } from '../../aggregate/tally';
+import { overlapNs } from '../../aggregate/time-range';
+import { stateOfWait } from '../../aggregate/wait-state';
+import { BLOCKED, NONE, RUNNABLE, RUNNING } from '../../profile/model';
+import { formatDuration, formatPercent } from '../../text/quantities';
+import { IDLE_GLYPH, STATE_GLYPHS } from '../drawing/bars';
+import { block, fitLine, gap, type Line, run, type Span, span } from '../drawing/line';
+import { clamp, visibleLines } from '../drawing/list';
+import { selectedLine } from '../drawing/table';
+import { PLAIN, type Style, type Theme } from '../drawing/theme';
+import type { Action } from '../keys';
+import type { Pane, Pointer, Scene } from '../pane';
+import { inScope, scopesAround } from '../scopes';
+import { derived, extentOf, narrowed, rangeOf } from '../shown';
+import { type TimeRange, type UiState, withNarrowing, withoutNarrowing } from '../state';
+import { CELL_PARTS, eachStretch, laneCells, laneRows } from './lanes';
+import { listPane, type PlacedList, withScrollBar } from './list-pane';
+import { emptyNote, functionName, heading, nothingNote, searchable, waitName } from './pieces';
+import { type Axis, axisLines, axisOf, formatMoment, stepAround, zoomed } from './time-axis';
+
+const AXIS_LINES = 2;
+const HEIGHTS = '▁▂▃▄▅▆▇';
+
+/** The lanes show all the time there is, so that a range can be seen among the rest. */
+function laneProfile({ feed, state }: Scene): FilteredProfile {
+  return narrowed({ feed, state: { ...withoutNarrowing(state, 'range'), recentNs: undefined, showIdle: true } });
+}
+
+function detailHeight({ size }: Scene): number {
+  return size.height < 10 ? 0 : size.height < 30 ? 4 : 7;
+}
+
+function listOf(scene: Scene): PlacedList<number> {
+  const profile = laneProfile(scene);
+  const rows = derived(profile, 'lane order', () => [...laneRows(profile).keys()]);
+  const room = scene.size.height - AXIS_LINES - detailHeight(scene);
+  const rowHeight = rows.length * 2 <= room ? 2 : 1;
+  const textOf = (thread: number): string => `${profile.threads[thread].name} ${profile.threads[thread].tid}`;
+  return {
+    rows,
+    y: AXIS_LINES,
+    width: scene.size.width,
+    height: Math.floor(room / rowHeight),
+    rowHeight,
+    keyOf: textOf,
+    textOf,
+  };
+}
+
+/** A cell that mixes running with waiting is a column as high as the running share. */
+function cellLook(cells: Float32Array, x: number, theme: Theme): [glyph: string, style: Style] {
+  const [running, runnable, blocked, idle] = cells.subarray(x * CELL_PARTS, (x + 1) * CELL_PARTS);
+  const waiting = runnable > blocked ? RUNNABLE : BLOCKED;
+  const waits = Math.max(runnable, blocked) > Math.max(idle, 0.1);
+  const eighths = Math.round(running * 8);
+  if (eighths >= 8) return [STATE_GLYPHS[RUNNING], theme.stateFills[RUNNING]];
+  const behind = waits ? theme.stateFills[waiting].bg : undefined;
+  if (eighths > 0 && (behind !== undefined || !waits || running >= 0.5))
+    return [HEIGHTS[eighths - 1], { ...theme.stateFills[RUNNING], bg: behind }];
+  if (waits) return [STATE_GLYPHS[waiting], theme.stateFills[waiting]];
+  if (running > 0.02) return [HEIGHTS[0], theme.stateFills[RUNNING]];
+  return running + runnable + blocked + idle > 0 ? [IDLE_GLYPH, theme.faint] : [' ', PLAIN];
+}
+
+function laneLine(scene: Scene, axis: Axis, thread: number, theme: Theme): Line {
+  const profile = laneProfile(scene);
+  const known = derived(
+    profile,
+    `cells ${JSON.stringify([axis.shown, axis.width])}`,
+    () => new Map<number, Float32Array>(),
+  );
+  const cells = known.get(thread) ?? laneCells(profile, thread, axis.shown, axis.width);
+  known.set(thread, cells);
+  const spans: Span[] = [];
+  for (let x = 0; x < axis.width; x++) {
+    const [glyph, style] = cellLook(cells, x, theme);
+    const last = spans.at(-1);
+    const continues =
+      last !== undefined && last.style.fg === style.fg && last.style.bg === style.bg && last.style.dim === style.dim;
+    if (continues) spans[spans.length - 1] = { ...last, text: last.text + glyph, width: last.width + 1 };
+    else spans.push(run(glyph, 1, style));
+  }
+  return spans;
+}
+
+/** The range being selected, or else the step under the cursor. */
+function pointedRange(scene: Scene, axis: Axis): TimeRange {
+  const { atNs = axis.shown.toNs - 1, anchorNs = atNs } = scene.state.timeline;
+  const [first, last] = [Math.min(atNs, anchorNs), Math.max(atNs, anchorNs)];
+  const profile = laneProfile(scene);
+  return { fromNs: stepAround(profile, axis, first).fromNs, toNs: stepAround(profile, axis, last).toNs };
+}
+
+function detail(scene: Scene, thread: number, range: TimeRange, theme: Theme): Line[] {
+  const profile = laneProfile(scene);
+  const table = profile.timeline.length > 0 ? profile.timeline : profile.samples;
+  const collector = new ActivityCollector(profile);
+  const wakers = new Map<number, number>();
+  eachStretch(profile, thread, (startNs, endNs, density, row) => {
+    const ns = density * overlapNs(startNs, endNs, { startNs: range.fromNs, endNs: range.toNs });
+    collector.add(table.wait[row], table.stack[row], ns);
+    if (ns > 0 && 'wakerThread' in table && table.wakerThread[row] !== NONE)
+      wakers.set(table.wait[row], table.wakerThread[row]);
+  });
+  const activities = collector.activities();
+  const wholeNs = sumOf(activities, (activity) => activity.ns);
+  const lengthNs = range.toNs - range.fromNs;
+  const when = ` from ${formatMoment(range.fromNs, lengthNs)} for ${formatDuration(lengthNs)}`;
+  const order = profile.timeline.length > 0 ? '' : ' (--timeline records the order of events)';
+  const rows = activities.map(({ wait, func, ns }): Line => {
+    const waker = wakers.get(wait);
+    return [
+      ...fitLine([span(formatPercent(ns, wholeNs))], 7, 'right'),
+      gap(1),
+      ...(wait === NONE
+        ? [span('running', theme.states[RUNNING])]
+        : waitName(scene, profile.waits[wait], stateOfWait(profile, wait), theme)),
+      span(func === NONE ? '' : ' in ', theme.muted),
+      functionName(scene, labelOf(profile, func), theme),
+      span(waker === undefined ? '' : `, woken by ${profile.threads[waker].name}`, theme.muted),
+    ];
+  });
+  const title = [
+    span(profile.threads[thread].name, theme.strong),
+    span(when),
+    span(scene.size.width >= 100 ? order : '', theme.muted),
+  ];
+  return [heading(title, scene.size.width, theme), ...rows];
+}
+
+function withTimeline(state: UiState, changes: UiState['timeline']): UiState {
+  return { ...state, timeline: { ...state.timeline, ...changes } };
+}
+
+function keepRange(state: UiState, range: TimeRange): UiState {
+  return withNarrowing({ ...state, recentNs: undefined }, { kind: 'range', range });
+}
+
+function act(scene: Scene, action: Action): UiState | undefined {
+  const { state } = scene;
+  const axis = axisOf(scene);
+  const extent = extentOf(scene.feed.profile);
+  const { atNs = axis.shown.toNs - 1, anchorNs, zoom } = state.timeline;
+  if (extent.toNs <= extent.fromNs) return undefined;
+  if (action === 'left' || action === 'right') {
+    const step = stepAround(laneProfile(scene), axis, atNs);
+    const halfCellNs = (axis.shown.toNs - axis.shown.fromNs) / axis.width / 2;
+    const nextNs = clamp(
+      action === 'left' ? step.fromNs - halfCellNs : step.toNs + halfCellNs,
+      extent.fromNs,
+      extent.toNs - 1,
+    );
+    const outside = nextNs < axis.shown.fromNs || nextNs >= axis.shown.toNs;
+    return withTimeline(state, { atNs: nextNs, zoom: outside ? zoomed(axis.shown, extent, nextNs, 1) : zoom });
+  }
+  if (action === 'expand' || action === 'collapse') {
+    return withTimeline(state, { atNs, zoom: zoomed(axis.shown, extent, atNs, action === 'expand' ? 0.5 : 2) });
+  }
+  if (action === 'mark' && anchorNs === undefined) return withTimeline(state, { atNs, anchorNs: atNs });
+  if (action === 'mark' || action === 'open')
+    return keepRange(withTimeline(state, { anchorNs: undefined }), pointedRange(scene, axis));
+  if (action === 'back' && anchorNs !== undefined) return withTimeline(state, { anchorNs: undefined });
+  return (action === 'back' || action === 'unzoom') && zoom ? withTimeline(state, { zoom: undefined }) : undefined;
+}
+
+const lanes = listPane<number>({
+  opens: 'keep range',
+  list: listOf,
+  act,
+  draw(scene, list, cursor, theme) {
+    const { size, feed } = scene;
+    const extent = extentOf(feed.profile);
+    if (extent.toNs <= extent.fromNs)
+      return emptyNote('This profile does not say when its samples were taken.', size, theme);
+    if (list.rows.length === 0) return nothingNote(scene, 'threads', theme);
+    const axis = axisOf(scene);
+    const pointed = pointedRange(scene, axis);
+    const rows = visibleLines(list, cursor, (thread, selected) => {
+      const { name, tid } = laneProfile(scene).threads[thread];
+      const id = axis.x > 20 && tid ? span(` ${tid} `, theme.muted) : gap(1);
+      const label = [gap(1), ...fitLine([searchable(scene, name, theme)], axis.x - 1 - id.width), id];
+      return [...(selected ? selectedLine(label, axis.x, theme) : label), ...laneLine(scene, axis, thread, theme)];
+    });
+    const spaced = withScrollBar(rows, list, cursor, theme).flatMap((line) =>
+      list.rowHeight === 2 ? [line, []] : [line],
+    );
+    const above = [...axisLines(axis, pointed, rangeOf(scene), theme), ...spaced];
+    return [
+      ...block(above, { ...size, height: Math.min(above.length + 1, size.height - detailHeight(scene)) }),
+      ...detail(scene, list.rows[cursor.index], pointed, theme),
+    ];
+  },
+  selection: (scene, thread) => scopesAround(laneProfile(scene), [thread]),
+  shows: (scene, index, { thread }) =>
+    thread !== undefined && inScope(laneProfile(scene), laneProfile(scene).threads[index], thread),
+});
+
+/** A click puts the cursor on a moment, and a drag selects from there. */
+function point(scene: Scene, pointer: Pointer): UiState | undefined {
+  const { state } = scene;
+  const axis = axisOf(scene);
+  const { fromNs, toNs } = axis.shown;
+  if (toNs <= fromNs) return undefined;
+  const pointerNs = fromNs + ((clamp(pointer.x - axis.x, 0, axis.width - 1) + 0.5) / axis.width) * (toNs - fromNs);
+  if (pointer.type === 'drag') {
+    return keepRange(state, pointedRange({ ...scene, state: withTimeline(state, { anchorNs: pointerNs }) }, axis));
+  }
+  const { cursors } = lanes.point?.(scene, pointer) ?? state;
+  return withTimeline({ ...state, cursors }, pointer.x < axis.x ? {} : { atNs: pointerNs, anchorNs: undefined });
+}
+
+export const timelinePane: Pane = { ...lanes, point };

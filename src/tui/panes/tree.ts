@@ -1,0 +1,157 @@
+import type { CallNode } from '../../aggregate/call-tree';
+import { metricOf } from '../../aggregate/metrics';
+import { NONE } from '../../profile/model';
+import { formatPercent } from '../../text/quantities';
+import { stateBar } from '../drawing/bars';
+import { ancestorsOf, nameHash } from '../drawing/flame-graph';
+import { gap, span } from '../drawing/line';
+import type { Column } from '../drawing/table';
+import type { Theme } from '../drawing/theme';
+import type { Pane, Scene } from '../pane';
+import { searchPattern } from '../search';
+import { derived, measured, shownTree } from '../shown';
+import { isExpanded, type UiState, withExpanded } from '../state';
+import { deltaText, ratioText } from './change';
+import { listPane, type PlacedList, tableLines, withRowSelected } from './list-pane';
+import { heaviestNode } from './node-search';
+import { foldMark, foldRows, type OutlineRow } from './outline';
+import { compactValue, functionName, nothingNote } from './pieces';
+
+/** Until told otherwise, calls with this share of everything are open. */
+const OPEN_SHARE = 0.1;
+/** `Expand all` leaves smaller calls closed: there can be millions. */
+const EXPAND_ALL_SHARE = 0.002;
+
+interface Row extends OutlineRow {
+  readonly node: CallNode;
+}
+
+function rowsOf(scene: Scene): Row[] {
+  const root = shownTree(scene);
+  const choices = scene.state.expanded.tree;
+  const known = derived(root, 'outlines', () => new WeakMap<object, Row[]>());
+  const rows = known.get(choices ?? root) ?? [];
+  if (rows.length > 0) return rows;
+  const pending = root.children.map((node) => ({ node, depth: 0, seed: 1 })).reverse();
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { node, depth } = next;
+    const seed = nameHash(`${node.name};`, next.seed);
+    const key = String(seed);
+    const share = node.total / root.total;
+    const wanted =
+      choices?.get(key) ?? (share >= EXPAND_ALL_SHARE && isExpanded(scene.state, 'tree', key, share >= OPEN_SHARE));
+    const hasCallees = wanted ? node.children.length > 0 : node.total - node.self > node.total * 1e-9;
+    rows.push({ node, key, depth, open: hasCallees ? wanted : undefined });
+    if (wanted) for (const child of node.children.toReversed()) pending.push({ node: child, depth: depth + 1, seed });
+  }
+  known.set(choices ?? root, rows);
+  return rows;
+}
+
+function listOf(scene: Scene): PlacedList<Row> {
+  const { width, height } = scene.size;
+  return {
+    rows: rowsOf(scene),
+    y: 1,
+    width,
+    height: height - 1,
+    keyOf: (row) => row.key,
+    textOf: (row) => row.node.name,
+  };
+}
+
+function columnsOf(scene: Scene, onScreen: readonly Row[], selected: Row, theme: Theme): Column<Row>[] {
+  const root = shownTree(scene);
+  const { unit } = metricOf(measured(scene));
+  const leastDepth = Math.min(...onScreen.map((row) => row.depth));
+  const amounts: Column<Row>[] = scene.feed.baseline
+    ? [
+        {
+          title: 'change',
+          width: 8,
+          align: 'right',
+          cell: ({ node }) => [deltaText(node.total - (node.before ?? 0), unit, theme)],
+        },
+        { title: '', width: 7, align: 'right', cell: ({ node }) => [ratioText(node.before ?? 0, node.total, theme)] },
+      ]
+    : [
+        {
+          title: 'self',
+          width: 7,
+          align: 'right',
+          cell: ({ node }) => [
+            span(node.self && !scene.state.inverted ? compactValue(node.self, unit) : '', theme.muted),
+          ],
+        },
+        {
+          title: '',
+          width: 8,
+          grow: 1,
+          maxWidth: 30,
+          cell: ({ node }, width) => stateBar(node.states, root.total, width, theme),
+        },
+      ];
+  return [
+    { title: 'share', width: 6, align: 'right', cell: ({ node }) => [span(formatPercent(node.total, root.total))] },
+    { title: 'total', width: 7, align: 'right', cell: ({ node }) => [span(compactValue(node.total, unit))] },
+    ...amounts,
+    {
+      title: scene.state.inverted
+        ? 'bottom-up: each function above its callers'
+        : 'top-down: each function above its callees',
+      width: 20,
+      grow: 7,
+      cell(row, width) {
+        // A deep tree slides to the left, so that the selected name keeps half of the column.
+        const shift = Math.max(leastDepth, selected.depth - Math.floor(width / 4));
+        const indent = Math.min(2 * Math.max(0, row.depth - shift), width - 16);
+        return [gap(indent), foldMark(row, theme), functionName(scene, row.node.name, theme)];
+      },
+    },
+  ];
+}
+
+const outline = listPane<Row>({
+  opens: 'expand',
+  list: listOf,
+  draw(scene, list, cursor, theme) {
+    if (list.rows.length === 0) return nothingNote(scene, 'stacks', theme);
+    const onScreen = list.rows.slice(cursor.top, cursor.top + Math.max(1, list.height));
+    return tableLines(columnsOf(scene, onScreen, list.rows[cursor.index], theme), list, cursor, theme);
+  },
+  act: (scene, action, row, list) =>
+    foldRows(scene.state, action === 'open' ? (row.open ? 'collapse' : 'expand') : action, row, list),
+  selection: (_, { node }) => (node.func === NONE ? {} : { func: node.name }),
+});
+
+/** Opens the way to the largest call that matches, and selects it. */
+function openTo(scene: Scene, matches: (node: CallNode) => boolean): UiState | undefined {
+  const found = heaviestNode(shownTree(scene), (node) => node.kind !== 'root' && matches(node));
+  if (!found) return undefined;
+  let seed = 1;
+  const keys = ancestorsOf(found)
+    .slice(1)
+    .map((node) => {
+      seed = nameHash(`${node.name};`, seed);
+      return String(seed);
+    });
+  const state = withExpanded(scene.state, keys, true);
+  const list = listOf({ ...scene, state });
+  return withRowSelected(
+    state,
+    list,
+    list.rows.findIndex((row) => row.node === found),
+  );
+}
+
+export const treePane: Pane = {
+  ...outline,
+  findMatch(scene, step) {
+    const pattern = searchPattern(scene.state.search);
+    return outline.findMatch?.(scene, step) ?? openTo(scene, (node) => pattern.test(node.name));
+  },
+  reveal(scene, { func }) {
+    const there = func === undefined || outline.selection?.(scene).func === func;
+    return there ? undefined : openTo(scene, (node) => node.name === func);
+  },
+};

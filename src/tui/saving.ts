@@ -1,0 +1,37 @@
+import { WallprofError } from '../errors';
+import { isStandardOutput, type OutputFile, openOutput } from '../formats/output-file';
+import { EXPORTERS, exporterForPath, exportProfile } from '../report/export';
+import { measured, type Subject } from './shown';
+
+async function writeTo(path: string, write: (output: OutputFile) => Promise<void>): Promise<string> {
+  const refusal = new WallprofError(`cannot write ${path} from here: give the name of a file`);
+  if (isStandardOutput(path)) throw refusal;
+  const output = await openOutput(path);
+  try {
+    // A device could be this terminal, and a pipe could wait for ever.
+    if (!output.rewritable) throw refusal;
+    await write(output);
+    return output.oldPath ? `${path}; the earlier file is now ${output.oldPath}` : path;
+  } finally {
+    await output.close();
+  }
+}
+
+/** Writes the whole recording, whatever the filters, and says what was done. */
+export async function saveRecording({ feed }: Subject, path: string): Promise<string> {
+  const { encodeRecording } = await import('../formats/pprof/write');
+  return `Saved ${await writeTo(path, async (output) => output.write(await encodeRecording(feed.profile)))}.`;
+}
+
+/** Writes what the filters keep, in the format that the name ends in, and says what was done. */
+export async function exportShown(subject: Subject, path: string): Promise<string> {
+  const exporter = exporterForPath(path);
+  if (!exporter) {
+    throw new WallprofError(`end the name in one of ${EXPORTERS.map(({ extensions }) => extensions[0]).join(' ')}`);
+  }
+  const notes: string[] = [];
+  const written = await writeTo(path, (output) =>
+    exportProfile(measured(subject), exporter, output, { onNotice: ({ message }) => notes.push(message) }),
+  );
+  return `Exported ${[written, ...notes].join('; ')}.`;
+}

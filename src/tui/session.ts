@@ -1,0 +1,167 @@
+import { EventEmitter } from 'node:events';
+import type { Filter } from '../aggregate/filter';
+import { errorMessage } from '../errors';
+import type { Notice, Profile } from '../profile/model';
+import type { ProfileSource, SourceEvent } from '../profile/source';
+import { HEADER_ROWS, hint } from './chrome';
+import { block, type Size, span } from './drawing/line';
+import type { Theme } from './drawing/theme';
+import { drawFrame } from './frame';
+import { keyOf } from './keys';
+import type { Feed } from './pane';
+import { emptyNote } from './panes/pieces';
+import { exportShown, saveRecording } from './saving';
+import type { Frame, Screen } from './screen';
+import type { Subject } from './shown';
+import { INITIAL_STATE, type UiState, withMessage } from './state';
+import type { Input } from './terminal/input';
+import { type Effect, update } from './update';
+
+export interface SessionOptions {
+  readonly filter?: Filter;
+  /** Makes this a diff: the source gives the later profile. */
+  readonly baseline?: Profile;
+  readonly normalize?: boolean;
+  /** What was said before the UI came up. */
+  readonly notices?: readonly Notice[];
+}
+
+const MOST_OUTPUT_LINES = 10_000;
+const LONGEST_OUTPUT_LINE = 4096;
+const MOST_NOTICES = 100;
+const OUTPUT_REDRAW_MS = 200;
+
+/** Joins a source, the state and the keys. It is the only part of the UI that changes or has effects. */
+export class Session extends EventEmitter<{ change: [] }> implements Screen {
+  /** Settles when the user quits, once what is being saved is on disk. */
+  readonly finished: Promise<void>;
+  exitCode?: number;
+  private finish!: () => void;
+  private state: UiState;
+  private feed: Omit<Feed, 'profile'>;
+  private shown?: Profile;
+  private latest?: Profile;
+  private readonly output: string[] = [''];
+  private droppedOutputLines = 0;
+  private outputTimer?: NodeJS.Timeout;
+  private writing: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly source: ProfileSource,
+    { filter = {}, baseline, normalize = false, notices = [] }: SessionOptions = {},
+  ) {
+    super();
+    this.finished = new Promise<void>((resolve) => {
+      this.finish = resolve;
+    }).then(() => this.writing);
+    this.state = { ...INITIAL_STATE, normalize, metric: filter.metric, showIdle: filter.idle ?? false };
+    this.feed = { live: source.live, filter, baseline, notices, output: [] };
+    source.listen((event) => this.receive(event));
+  }
+
+  /** What the launched command wrote, as far as it was kept. */
+  get commandOutput(): { text: string; droppedLines: number } {
+    return { text: this.output.join('\n'), droppedLines: this.droppedOutputLines };
+  }
+
+  quit(): void {
+    this.finish();
+  }
+
+  draw(size: Size, theme: Theme): Frame {
+    const subject = this.subject();
+    if (subject) return drawFrame(subject, size, theme);
+    const paneSize = { ...size, height: size.height - HEADER_ROWS - 1 };
+    const note = [this.feed.ended ?? 'Taking the first samples…', this.feed.notices.at(-1)?.message ?? '']
+      .join(' ')
+      .trim();
+    return {
+      header: [{ left: [span(' wallprof', theme.key)] }, { left: [] }, { left: [] }],
+      body: block(emptyNote(note, paneSize, theme), paneSize),
+      footer: { left: [], right: hint(keyOf('quit'), 'quit', theme) },
+    };
+  }
+
+  handle(input: Input, size: Size): void {
+    const subject = this.subject();
+    if (!subject) {
+      if (input.type === 'key' && (input.key === 'q' || input.key === 'ctrl-c')) this.quit();
+      return;
+    }
+    const { state, effect } = update(subject, input, size);
+    this.state = state;
+    if (effect) this.perform(effect, subject);
+    this.changed();
+  }
+
+  private subject(): Subject | undefined {
+    return this.shown && { feed: { ...this.feed, profile: this.shown }, state: this.state };
+  }
+
+  private changed(): void {
+    if (!this.state.frozen) this.shown = this.latest;
+    this.emit('change');
+  }
+
+  private perform(effect: Effect, subject: Subject): void {
+    if (effect.type === 'quit') {
+      this.quit();
+    } else if (effect.type === 'save' || effect.type === 'export') {
+      const write = effect.type === 'save' ? saveRecording : exportShown;
+      this.state = withMessage(this.state, `Writing ${effect.path}…`);
+      this.writing = this.writing.then(async () => {
+        const message = await write(subject, effect.path).then(
+          (text) => ({ text }),
+          (error) => ({ text: `Not written: ${errorMessage(error)}.`, failure: true }),
+        );
+        this.state = { ...this.state, message };
+        this.changed();
+      });
+    } else if (this.feed.ended) {
+      this.state = withMessage(this.state, 'The recording is over, so there would be nothing left.');
+    } else {
+      this.source.clear();
+      const narrowings = this.state.narrowings.filter(({ kind }) => kind !== 'range');
+      this.state = withMessage({ ...this.state, narrowings, timeline: {}, frozen: false }, 'Cleared.');
+    }
+  }
+
+  private receive(event: SourceEvent): void {
+    if (event.type === 'output') {
+      this.keepOutput(event.text);
+      return;
+    }
+    if (event.type === 'profile') {
+      if (!this.latest) this.state = { ...this.state, view: this.firstView(event.profile) };
+      this.latest = event.profile;
+      if (this.state.frozen) return;
+    } else if (event.type === 'notice') {
+      this.feed = { ...this.feed, notices: [...this.feed.notices, event.notice].slice(-MOST_NOTICES) };
+    } else {
+      this.feed = { ...this.feed, ended: event.reason };
+      this.exitCode = event.exitCode;
+    }
+    this.changed();
+  }
+
+  /** Other profilers' files say little about threads. */
+  private firstView({ meta }: Profile): UiState['view'] {
+    return this.feed.baseline ? 'functions' : meta.origin === 'wallprof' ? 'threads' : 'flame';
+  }
+
+  private keepOutput(text: string): void {
+    const { output } = this;
+    for (const line of `${output.pop()}${text}`.split('\n')) {
+      for (let at = 0; at === 0 || at < line.length; at += LONGEST_OUTPUT_LINE)
+        output.push(line.slice(at, at + LONGEST_OUTPUT_LINE));
+    }
+    this.droppedOutputLines += output.splice(0, output.length - MOST_OUTPUT_LINES).length;
+    // A chatty command must not make the UI draw for each of its lines.
+    this.outputTimer ??= setTimeout(() => {
+      this.outputTimer = undefined;
+      const first = this.feed.output.length === 0;
+      this.feed = { ...this.feed, output: output.slice(0, output.at(-1) === '' ? -1 : undefined) };
+      if (first || this.state.panels.at(-1)?.name === 'output') this.changed();
+    }, OUTPUT_REDRAW_MS).unref();
+  }
+}

@@ -1,0 +1,112 @@
+import { type CallNode, type CallTreeOptions, callTree } from '../aggregate/call-tree';
+import { diffTree } from '../aggregate/diff';
+import { type FilteredProfile, filterProfile, narrows } from '../aggregate/filter';
+import { labelOf } from '../aggregate/own-function';
+import { withoutKernelFrames } from '../aggregate/stack-list';
+import { namesakes } from '../aggregate/stack-table';
+import { NONE, type Profile } from '../profile/model';
+import type { Feed, Scene } from './pane';
+import { threadsIn } from './scopes';
+import { searchPattern } from './search';
+import { narrowingOf, type TimeRange, VIEWS, type ViewName } from './state';
+
+export type Subject = Pick<Scene, 'feed' | 'state'>;
+
+const REMEMBERED_RESULTS = 24;
+const results = new WeakMap<object, Map<string, unknown>>();
+
+/** Remembers the latest few things worked out from `source`, so that most keys only draw. `key` names one of them. */
+export function derived<Result>(source: object, key: string, compute: () => Result): Result {
+  const known = results.get(source) ?? new Map<string, unknown>();
+  results.set(source, known);
+  const result = known.has(key) ? (known.get(key) as Result) : compute();
+  known.delete(key);
+  known.set(key, result);
+  if (known.size > REMEMBERED_RESULTS) known.delete(known.keys().next().value as string);
+  return result;
+}
+
+/** A diff has only the views that can show a change. */
+export function viewsOf(feed: Feed): readonly ViewName[] {
+  return feed.baseline ? ['flame', 'functions', 'tree'] : VIEWS;
+}
+
+export function extentOf(profile: Profile): TimeRange {
+  return { fromNs: profile.windows[0].startNs, toNs: profile.windows[profile.windows.length - 1].endNs };
+}
+
+export function rangeOf({ feed, state }: Subject): TimeRange | undefined {
+  const { fromNs, toNs } = extentOf(feed.profile);
+  if (state.recentNs === undefined || toNs - fromNs <= state.recentNs) return narrowingOf(state, 'range')?.range;
+  return { fromNs: toNs - state.recentNs, toNs };
+}
+
+/** The profile as the command line and the keys have narrowed it, whichever metric is shown. */
+export function narrowed({ feed, state }: Subject, whole = feed.profile): FilteredProfile {
+  const { metric, idle, ...fixed } = feed.filter;
+  const base = narrows(fixed) || fixed.fullNames ? derived(whole, 'base', () => filterProfile(whole, fixed)) : whole;
+  const scope = narrowingOf(state, 'threads')?.scope;
+  const focus = narrowingOf(state, 'focus')?.pattern;
+  const range = rangeOf({ feed, state });
+  return derived(base, JSON.stringify([scope, focus, range, state.showIdle]), () =>
+    filterProfile(base, {
+      threadIndexes: scope && threadsIn(base, scope),
+      focus: focus === undefined ? undefined : searchPattern(focus),
+      from: range?.fromNs,
+      to: range?.toNs,
+      idle: state.showIdle,
+    }),
+  );
+}
+
+/** The same, with the chosen metric as its default. */
+export function measured(subject: Subject, whole = subject.feed.profile): FilteredProfile {
+  const profile = narrowed(subject, whole);
+  const { metric = profile.defaultMetric } = subject.state;
+  if (metric === profile.defaultMetric) return profile;
+  return derived(profile, `metric ${metric}`, () => ({ ...profile, defaultMetric: metric }));
+}
+
+/** The same again, with the kernel's time given to the function that entered it while kernel frames are off. */
+export function shownProfile(subject: Subject, whole = subject.feed.profile): FilteredProfile {
+  const profile = measured(subject, whole);
+  if (subject.state.kernelFrames) return profile;
+  return derived(profile, 'user', () => withoutKernelFrames(profile));
+}
+
+export function shownTree(subject: Subject): CallNode {
+  const { feed, state } = subject;
+  const profile = shownProfile(subject);
+  const { inverted, foldRecursion, normalize } = state;
+  const options: CallTreeOptions = { inverted, foldRecursion, split: state.byThread ? 'name' : undefined };
+  return derived(profile, JSON.stringify([options, normalize]), () =>
+    feed.baseline
+      ? diffTree(shownProfile(subject, feed.baseline), profile, { ...options, normalize })
+      : callTree(profile, options),
+  );
+}
+
+/** The index of the function with this label, or `NONE`. */
+export function functionNamed(profile: Profile, label: string): number {
+  return derived(profile.functions, label, () => {
+    const func = profile.functions.findIndex(
+      (each, at) => label.startsWith(each.name) && labelOf(profile, at) === label,
+    );
+    return func < 0 ? NONE : namesakes(profile)[func];
+  });
+}
+
+const METRIC_TITLES: Readonly<Record<string, string>> = { wall: 'wall', cpu: 'on-CPU', off_cpu: 'off-CPU' };
+
+export function metricTitle(name: string): string {
+  return Object.hasOwn(METRIC_TITLES, name) ? METRIC_TITLES[name] : name;
+}
+
+/** The metrics worth switching between: wall, on-CPU, off-CPU, then the rest. Timer ticks only repeat on-CPU time. */
+export function metricChoices({ profile, baseline, filter }: Feed): string[] {
+  const has = (other: Profile, name: string): boolean => other.metrics.some((metric) => metric.name === name);
+  const repeatsCpu = (name: string): boolean =>
+    name === 'samples' && has(profile, 'cpu') && name !== (filter.metric ?? profile.defaultMetric);
+  const names = new Set([...Object.keys(METRIC_TITLES), ...profile.metrics.map((metric) => metric.name)]);
+  return [...names].filter((name) => has(profile, name) && has(baseline ?? profile, name) && !repeatsCpu(name));
+}
