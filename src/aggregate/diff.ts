@@ -4,7 +4,7 @@ import { type CallNode, type CallTreeOptions, callTree } from './call-tree';
 import { byFunction } from './functions';
 import { entryOf } from './memo';
 import { findMetric, type MetricColumn, metricOf } from './metrics';
-import { labelOf } from './own-function';
+import { labelOf, ownFunctionFinder } from './own-function';
 import { totalsByGroup } from './stack-table';
 import { sum } from './tally';
 
@@ -17,6 +17,8 @@ export interface Change {
 export interface FunctionChange {
   readonly name: string;
   readonly self: Change;
+  /** Self, and what the kernel, the C library and the runtime did for this function. */
+  readonly own: Change;
   readonly total: Change;
   /** The function's total in each state. */
   readonly states: Readonly<Record<StateName, Change>>;
@@ -36,6 +38,9 @@ export interface DiffOptions {
   /** Compares shares instead of amounts. */
   readonly normalize?: boolean;
 }
+
+/** Scaling leaves differences this small between equal profiles. */
+const ROUNDING_PERCENT = 1e-9;
 
 /** The two profiles with one default metric: that of either, or else any that both have. */
 export function withCommonMetric(before: Profile, after: Profile): [Profile, Profile] {
@@ -63,9 +68,9 @@ function scaleOfBefore(before: Profile, after: Profile, { normalize }: DiffOptio
   return normalize && total !== 0 ? sum(metricOf(after).values) / total : 1;
 }
 
-/** Self, total, and the total in each state. */
+/** Self, own, total, and the total in each state. */
 type Amounts = number[];
-const NO_AMOUNTS: Amounts = [0, 0, 0, 0, 0];
+const NO_AMOUNTS: Amounts = [0, 0, 0, 0, 0, 0];
 
 function amountsOf(profile: Profile, { values }: MetricColumn): { all: Amounts; byName: Map<string, Amounts> } {
   const inState = STATE_NAMES.map((_, state) =>
@@ -73,12 +78,15 @@ function amountsOf(profile: Profile, { values }: MetricColumn): { all: Amounts; 
   );
   const grouping = byFunction(profile);
   const { self, total } = totalsByGroup(profile, grouping, values);
-  const columns = [self, total, ...inState.map((column) => totalsByGroup(profile, grouping, column).total)];
+  const own = new Float64Array(total.length);
+  const functionOf = ownFunctionFinder(profile);
+  for (const [row, stack] of profile.samples.stack.entries()) if (stack !== NONE) own[functionOf(stack)] += values[row];
+  const columns = [self, own, total, ...inState.map((column) => totalsByGroup(profile, grouping, column).total)];
   const byName = new Map<string, Amounts>();
   for (let func = 0; func < total.length; func++) {
     if (total[func] !== 0) entryOf(byName, labelOf(profile, func), () => columns.map((column) => column[func]));
   }
-  return { all: [0, sum(values), ...inState.map(sum)], byName };
+  return { all: [0, 0, sum(values), ...inState.map(sum)], byName };
 }
 
 /** Functions are matched by name, so the profiles may come from different builds. */
@@ -87,12 +95,12 @@ export function diffProfiles(first: Profile, second: Profile, options: DiffOptio
   const scale = scaleOfBefore(before, after, options);
   const [was, is] = [amountsOf(before, metricOf(before)), amountsOf(after, metricOf(after))];
   const compare = (old = NO_AMOUNTS, now = NO_AMOUNTS): Omit<FunctionChange, 'name'> => {
-    const [self, total, running, runnable, blocked] = now.map((value, at) => ({
+    const [self, own, total, running, runnable, blocked] = now.map((value, at) => ({
       before: old[at] * scale,
       after: value,
       delta: value - old[at] * scale,
     }));
-    return { self, total, states: { running, runnable, blocked } };
+    return { self, own, total, states: { running, runnable, blocked } };
   };
   const functions = [...new Set([...is.byName.keys(), ...was.byName.keys()])]
     .map((name) => ({ name, ...compare(was.byName.get(name), is.byName.get(name)) }))
@@ -102,6 +110,22 @@ export function diffProfiles(first: Profile, second: Profile, options: DiffOptio
   const { total, states } = compare(was.all, is.all);
   const { name, unit } = metricOf(after);
   return { metric: { name, unit }, normalized: options.normalize ?? false, total, states, functions };
+}
+
+export interface Regression {
+  /** A function, or `undefined` for the profile's total. */
+  readonly name: string | undefined;
+  readonly delta: number;
+  /** Of the whole of the first profile, so that noise in a small function cannot reach it. */
+  readonly percent: number;
+}
+
+/** What grew by more than `limitPercent`. Of a chain of callers that grew together, the innermost comes first. */
+export function regressionsOf({ total, functions }: ProfileDiff, limitPercent: number): Regression[] {
+  const byOwn = functions.toSorted((a, b) => b.own.delta - a.own.delta);
+  return [{ name: undefined, total }, ...byOwn]
+    .map(({ name, total: { delta } }) => ({ name, delta, percent: (100 * delta) / total.before }))
+    .filter(({ percent }) => percent > limitPercent + ROUNDING_PERCENT);
 }
 
 class ComparedNode implements CallNode {

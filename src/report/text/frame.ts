@@ -35,11 +35,11 @@ function printIdleLine(page: Page, profile: Profile): void {
   page.paragraph(`Folded: ${formatDuration(ns)} of idle waiting in ${threads}. --idle shows it.`, 'dim');
 }
 
-function printRemarks(page: Page, remarks: readonly Notice[], most: number): void {
-  for (const { message, fix } of remarks.slice(0, most))
-    page.paragraph(fix ? `${message.replace(/\.?$/, '.')} ${fix}` : message, 'yellow', '  ');
-  if (remarks.length > most)
-    page.paragraph(`${plural(remarks.length - most, 'more note')}: --view threads lists all.`, 'dim', '  ');
+export function printRemarks(page: Page, remarks: readonly Notice[], lead: string): void {
+  for (const { message, fix } of remarks) {
+    const text = fix ? `${message.replace(/\.?$/, '.')} ${fix}` : message;
+    page.paragraph(text.replaceAll('\n', ' '), 'yellow', lead);
+  }
 }
 
 /** The folded idle time, how far the stacks can be trusted, and what would improve them. */
@@ -54,7 +54,10 @@ export function printFooter(page: Page, profile: Profile, mostRemarks = Number.P
   ];
   const subject = metricOf(profile).unit === 'nanoseconds' ? 'time' : 'total';
   if (profile.samples.length > 0) page.paragraph(`Of the ${subject} shown, ${shares.join(', ')}.`, 'dim');
-  printRemarks(page, [...profile.meta.notices, ...remedies], mostRemarks);
+  const remarks = [...remedies, ...profile.meta.notices];
+  printRemarks(page, remarks.slice(0, mostRemarks), '  ');
+  const more = remarks.length - mostRemarks;
+  if (more > 0) page.paragraph(`${plural(more, 'more note')}: the other views list all.`, 'dim', '  ');
 }
 
 /** Says what a limit left out. `amount` describes how much that was. */
