@@ -6,8 +6,9 @@ import { sum } from '../aggregate/tally';
 import { type Profile, STATE_NAMES } from '../profile/model';
 import { formatPercent, formatValue, plural } from '../text/quantities';
 import { clip } from '../text/width';
-import { IDLE_GLYPH, STATE_GLYPHS } from './drawing/bars';
+import { type Bar, banded, hint, promptBar } from './drawing/bar';
 import { clipLine, gap, joined, type Line, lineWidth, run, span } from './drawing/line';
+import { IDLE_GLYPH } from './drawing/meters';
 import type { Theme } from './drawing/theme';
 import { bindingsIn, keyNames, keyOf, type Mode } from './keys';
 import type { Feed } from './pane';
@@ -16,7 +17,6 @@ import { deltaText } from './panes/change';
 import { concernsOf } from './panes/health';
 import { dot } from './panes/pieces';
 import { formatClock, formatMoment } from './panes/time-axis';
-import type { Bar } from './screen';
 import { searchPattern } from './search';
 import { derived, measured, metricTitle, type Subject, shownProfile, viewsOf } from './shown';
 import { activePane, type Narrowing, type Prompt, VIEWS, type ViewName } from './state';
@@ -74,7 +74,7 @@ function legend({ feed }: Subject, theme: Theme): Line {
   if (feed.baseline) return [span('+ grew  ', theme.bad), span('- shrank ', theme.shrunk)];
   if (feed.profile.meta.origin !== 'wallprof') return [];
   const states = STATE_NAMES.map((name, state) => [
-    run(STATE_GLYPHS[state], 1, theme.stateFills[state]),
+    run(theme.stateGlyphs[state], 1, theme.states[state]),
     span(` ${name}`, theme.muted),
   ]);
   return [...joined([...states, [span(`${IDLE_GLYPH} idle`, theme.muted)]], gap(2)), gap(1)];
@@ -161,11 +161,11 @@ function lensBar(subject: Subject, width: number, theme: Theme): Bar {
 }
 
 export function headerBars(subject: Subject, width: number, theme: Theme): Bar[] {
-  return [titleBar(subject, width, theme), tabBar(subject, width, theme), lensBar(subject, width, theme)];
-}
-
-export function hint(key: string, label: string, theme: Theme): Line {
-  return [gap(1), span(key, theme.key), span(` ${label} `, theme.muted)];
+  return [
+    banded(titleBar(subject, width, theme), width, theme),
+    banded(tabBar(subject, width, theme), width, theme),
+    lensBar(subject, width, theme),
+  ];
 }
 
 const PROMPTS: Readonly<Record<Prompt['purpose'], string>> = {
@@ -174,12 +174,6 @@ const PROMPTS: Readonly<Record<Prompt['purpose'], string>> = {
   save: 'Save to',
   export: 'Export to',
 };
-
-export function promptBar(label: string, text: string, hints: Line, width: number, theme: Theme): Bar {
-  const right = width >= 70 ? hints : [];
-  const room = width - lineWidth(right) - label.length - 5;
-  return { left: [span(` ${label}: `, theme.key), span(clip(text, room, 'start')), run('▏', 1, theme.accent)], right };
-}
 
 export function footerBar(subject: Subject, width: number, theme: Theme): Bar {
   const { feed, state } = subject;

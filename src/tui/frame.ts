@@ -1,4 +1,5 @@
 import { footerBar, HEADER_ROWS, headerBars } from './chrome';
+import { banded } from './drawing/bar';
 import { block, type Size } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import type { Scene } from './pane';
@@ -16,6 +17,6 @@ export function drawFrame(subject: Subject, size: Size, theme: Theme): Frame {
   return {
     header: headerBars(subject, size.width, theme),
     body: block(paneOf(subject).draw(scene, theme), scene.size),
-    footer: footerBar(subject, size.width, theme),
+    footer: banded(footerBar(subject, size.width, theme), size.width, theme),
   };
 }

@@ -1,5 +1,6 @@
 import type { Filter } from '../aggregate/filter';
 import type { Notice, Profile } from '../profile/model';
+import type { Annotation } from '../report/annotate/annotation';
 import type { Line, Size } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import type { Action } from './keys';
@@ -25,6 +26,7 @@ export interface Feed {
 export interface AnnotationResult {
   readonly func: string;
   readonly assembly: boolean;
+  readonly annotation?: Annotation;
   readonly failure?: Notice;
 }
 

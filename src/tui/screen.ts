@@ -1,13 +1,8 @@
 import type { EventEmitter } from 'node:events';
+import type { Bar } from './drawing/bar';
 import type { Line, Size } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import type { Input } from './terminal/input';
-
-/** One row. Where the two sides do not fit, the left is clipped. */
-export interface Bar {
-  readonly left: Line;
-  readonly right?: Line;
-}
 
 /** The body has one line for each row between the header and the footer, none wider than the terminal. */
 export interface Frame {

@@ -3,7 +3,9 @@ import type { Filter } from '../aggregate/filter';
 import { errorMessage } from '../errors';
 import type { Notice, Profile } from '../profile/model';
 import type { ProfileSource, SourceEvent } from '../profile/source';
-import { HEADER_ROWS, hint } from './chrome';
+import { Annotator } from './annotator';
+import { HEADER_ROWS } from './chrome';
+import { hint } from './drawing/bar';
 import { block, type Size, span } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import { drawFrame } from './frame';
@@ -22,6 +24,7 @@ export interface SessionOptions {
   /** Makes this a diff: the source gives the later profile. */
   readonly baseline?: Profile;
   readonly normalize?: boolean;
+  readonly sourceDirs?: readonly string[];
   /** What was said before the UI came up. */
   readonly notices?: readonly Notice[];
 }
@@ -43,12 +46,13 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
   private latest?: Profile;
   private readonly output: string[] = [''];
   private droppedOutputLines = 0;
+  private readonly annotator: Annotator;
   private outputTimer?: NodeJS.Timeout;
   private writing: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly source: ProfileSource,
-    { filter = {}, baseline, normalize = false, notices = [] }: SessionOptions = {},
+    { filter = {}, baseline, normalize = false, notices = [], sourceDirs = [] }: SessionOptions = {},
   ) {
     super();
     this.finished = new Promise<void>((resolve) => {
@@ -56,6 +60,10 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
     }).then(() => this.writing);
     this.state = { ...INITIAL_STATE, normalize, metric: filter.metric, showIdle: filter.idle ?? false };
     this.feed = { live: source.live, filter, baseline, notices, output: [] };
+    this.annotator = new Annotator(sourceDirs, (annotation) => {
+      this.feed = { ...this.feed, annotation };
+      this.emit('change');
+    });
     source.listen((event) => this.receive(event));
   }
 
@@ -100,6 +108,8 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
 
   private changed(): void {
     if (!this.state.frozen) this.shown = this.latest;
+    const subject = this.subject();
+    if (subject) this.annotator.follow(subject);
     this.emit('change');
   }
 

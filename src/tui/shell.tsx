@@ -1,9 +1,10 @@
 import { Writable } from 'node:stream';
 import { Box, render, Text } from 'ink';
 import { type ReactElement, useEffect, useLayoutEffect, useReducer } from 'react';
+import type { Bar } from './drawing/bar';
 import { lineWidth } from './drawing/line';
 import { DARK, LIGHT, MONOCHROME, type Theme } from './drawing/theme';
-import type { Bar, Frame, Screen } from './screen';
+import type { Frame, Screen } from './screen';
 import { type ColorLevel, toAnsi } from './terminal/colors';
 import type { Input } from './terminal/input';
 import type { Display } from './terminal/terminal';

@@ -4,8 +4,9 @@ import { withExamples } from '../help';
 import { findTerminal, printSummary, showProfile } from '../interactive';
 import { printNotice } from '../messages';
 import { addFilterOptions, type FilterFlags, filterFrom } from '../options/filter-options';
+import { sourceDirOption } from '../options/view-options';
 
-async function runView(files: string[], flags: FilterFlags): Promise<void> {
+async function runView(files: string[], flags: FilterFlags & { sourceDir?: string[] }): Promise<void> {
   const filter = filterFrom(flags);
   const notices: Notice[] = [];
   const { loadProfile } = await import('../../formats/load');
@@ -14,7 +15,9 @@ async function runView(files: string[], flags: FilterFlags): Promise<void> {
     notices.push(notice);
   });
   const terminal = await findTerminal();
-  await (terminal ? showProfile(terminal, profile, { filter, notices }) : printSummary(profile, { filter }, files));
+  await (terminal
+    ? showProfile(terminal, profile, { filter, notices, sourceDirs: flags.sourceDir })
+    : printSummary(profile, { filter }, files));
 }
 
 export function defineView(program: Command): void {
@@ -22,6 +25,7 @@ export function defineView(program: Command): void {
     .command('view')
     .description('open a saved profile in the terminal UI')
     .argument('[files...]', 'profiles or directories of them, which are merged; - for stdin (default: wallprof.pb.gz)')
+    .addOption(sourceDirOption())
     .action(runView);
   withExamples(addFilterOptions(command), [
     { command: 'wallprof view', explanation: 'Open the last recording' },

@@ -1,8 +1,8 @@
 import type { CallNode } from '../../aggregate/call-tree';
 import { type FlameBox, flameLayout } from '../../aggregate/flame-layout';
 import { RUNNING } from '../../profile/model';
-import { cellsOf, STATE_GLYPHS } from './bars';
 import { clipLine, fitLine, gap, type Line, lineWidth, run, type Span, span } from './line';
+import { cellsOf } from './meters';
 import { type FlamePalette, PLAIN, type Rgb, type Style, type Theme } from './theme';
 
 export interface FlameMarks {
@@ -24,12 +24,6 @@ export function flameRows(zoomed: CallNode, width: number, rowCount?: number): F
   const above = ancestorsOf(zoomed).map((node, depth) => [{ node, depth, x: 0, width }]);
   const maxDepth = rowCount && Math.max(0, rowCount - above.length);
   return [...above, ...flameLayout(zoomed, { width, wholeCells: true, order: 'name', maxDepth })];
-}
-
-export function nameHash(name: string, seed = 0): number {
-  let hash = seed;
-  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193) >>> 0;
-  return hash;
 }
 
 /** From -1 (gone) to 1 (new). */
@@ -65,7 +59,7 @@ function stateBox(box: FlameBox, palette: FlamePalette): Line {
   const cells = stateCells(node, width);
   const fills = palette.states.map((shades) => {
     const choices = node.kind === 'kernel' ? shades.kernel : shades.user;
-    return choices[(nameHash(node.name) >>> 8) % choices.length];
+    return choices[box.depth % choices.length];
   });
   const text = SEAM + fitLine(labelled(node, width - 1), width - 1).reduce((all, part) => all + part.text, '');
   // Wide characters cannot be cut between colours.
@@ -88,7 +82,7 @@ function monochromeBox({ node, width }: FlameBox, style: Style, theme: Theme): L
   const label = labelled(node, width - 1).map((part) => ({ ...part, style }));
   const space = gap(Math.min(lineWidth(label), 1, width - 1 - lineWidth(label)));
   const room = width - 1 - lineWidth(label) - space.width;
-  const fill = stateCells(node, room).map((count, state) => run(STATE_GLYPHS[state], count, theme.faint));
+  const fill = stateCells(node, room).map((count, state) => run(theme.stateGlyphs[state], count, theme.faint));
   return [run('│', 1), ...label, space, ...fill];
 }
 

@@ -1,3 +1,5 @@
+import { BLOCKED, RUNNABLE } from '../../profile/model';
+
 /** `0xRRGGBB`. */
 export type Rgb = number;
 
@@ -10,7 +12,7 @@ export interface Style {
   readonly inverse?: boolean;
 }
 
-/** Shades of one hue, so that neighbouring frames differ. Kernel frames take the muted ones. */
+/** Shades of one hue, so that neighbouring rows differ. Kernel frames take the muted ones. */
 export interface Shades {
   readonly user: readonly Rgb[];
   readonly kernel: readonly Rgb[];
@@ -50,8 +52,11 @@ export interface Theme {
   readonly match: Style;
   /** Indexed by state. */
   readonly states: readonly Style[];
-  /** For the glyphs of bars, the lighter of which need a tint behind them. */
-  readonly stateFills: readonly Style[];
+  /** What bars are made of. They differ in height or weight, so that colour is never all that tells states apart. */
+  readonly stateGlyphs: readonly string[];
+  /** Behind a timeline's cells while their thread waits: two for each state, for neighbouring lanes. */
+  readonly laneTints?: Readonly<Record<number, readonly Rgb[]>>;
+  readonly band: Style;
   /** Absent without colour. */
   readonly flame?: FlamePalette;
 }
@@ -60,9 +65,9 @@ export const PLAIN: Style = {};
 
 // Orange, violet and blue stay apart under the common kinds of colour blindness.
 const STATE_SHADES: readonly Shades[] = [
-  { user: [0xffa25c, 0xffb366, 0xf9945a], kernel: [0xd7a987, 0xcf9c7a] },
-  { user: [0xdc9cf7, 0xe2adfb, 0xd591f2], kernel: [0xb894cc, 0xb08cc4] },
-  { user: [0x6cb2ff, 0x82bfff, 0x62a8f5], kernel: [0x8aa9cf, 0x7f9fc6] },
+  { user: [0xffb873, 0xfc9b55], kernel: [0xd9b291, 0xcb9a76] },
+  { user: [0xe4b2fb, 0xd591f2], kernel: [0xb894cc, 0xb08cc4] },
+  { user: [0x8cc6ff, 0x64aaf7], kernel: [0x97b3d4, 0x7f9fc6] },
 ];
 
 const FLAME_FILLS = {
@@ -72,6 +77,8 @@ const FLAME_FILLS = {
   grown: [0xf2cfcb, 0xf7a8a0, 0xfa7d72],
   shrunk: [0xc9ddf5, 0x9cc5fa, 0x68aaff],
 };
+
+const BAR_HEIGHTS = ['▇', '▅', '▃'];
 
 export const DARK: Theme = {
   muted: { fg: 0x9097a1 },
@@ -89,7 +96,9 @@ export const DARK: Theme = {
   cursor: { bg: 0x383c44, bold: true },
   match: { fg: 0x14161a, bg: 0xffe95c },
   states: [{ fg: 0xffa25c }, { fg: 0xdc9cf7 }, { fg: 0x6cb2ff }],
-  stateFills: [{ fg: 0xffa25c }, { fg: 0xdc9cf7, bg: 0x875faf }, { fg: 0x87c3ff, bg: 0x2f6db5 }],
+  stateGlyphs: BAR_HEIGHTS,
+  laneTints: { [RUNNABLE]: [0x875faf, 0x7a55a3], [BLOCKED]: [0x2a66ad, 0x22558f] },
+  band: { bg: 0x262a31 },
   flame: {
     ...FLAME_FILLS,
     neutral: 0x42464e,
@@ -115,7 +124,9 @@ export const LIGHT: Theme = {
   cursor: { bg: 0xe0e3e8, bold: true },
   match: { fg: 0x14161a, bg: 0xffe95c },
   states: [{ fg: 0xd45d00 }, { fg: 0x9a3fd1 }, { fg: 0x1268d3 }],
-  stateFills: [{ fg: 0xf5842b }, { fg: 0x9a3fd1, bg: 0xe2c2f7 }, { fg: 0x1268d3, bg: 0xb3d6ff }],
+  stateGlyphs: BAR_HEIGHTS,
+  laneTints: { [RUNNABLE]: [0xe2c2f7, 0xd7aff5], [BLOCKED]: [0xb3d6ff, 0x97c5fb] },
+  band: { bg: 0xeceef1 },
   flame: {
     ...FLAME_FILLS,
     neutral: 0xdcdfe4,
@@ -141,5 +152,6 @@ export const MONOCHROME: Theme = {
   cursor: { inverse: true },
   match: { underline: true, bold: true },
   states: [PLAIN, PLAIN, PLAIN],
-  stateFills: [PLAIN, PLAIN, PLAIN],
+  stateGlyphs: ['█', '▒', '░'],
+  band: PLAIN,
 };

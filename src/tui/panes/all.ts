@@ -9,6 +9,7 @@ import { healthPane } from './health';
 import { helpPane } from './help';
 import { locksPane } from './locks';
 import { outputPane } from './output';
+import { sourcePane } from './source';
 import { threadsPane } from './threads';
 import { timelinePane } from './timeline';
 import { treePane } from './tree';
@@ -24,7 +25,7 @@ const PANES: Readonly<Record<PaneName, Pane>> = {
   locks: locksPane,
   timeline: timelinePane,
   callers: callersPane,
-  source: callersPane,
+  source: sourcePane,
   wakers: wakersPane,
   health: healthPane,
   help: helpPane,

@@ -1,7 +1,7 @@
 import { diffProfiles, type FunctionChange, type ProfileDiff } from '../../aggregate/diff';
 import { STATE_NAMES } from '../../profile/model';
-import { meter } from '../drawing/bars';
 import { span } from '../drawing/line';
+import { meter } from '../drawing/meters';
 import { placeColumns } from '../drawing/table';
 import { MONOCHROME, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';

@@ -1,7 +1,7 @@
 import { type Cost, type FunctionRow, type FunctionTable, functionTable } from '../../aggregate/functions';
 import { formatPercent } from '../../text/quantities';
-import { meter, stateBar } from '../drawing/bars';
 import { fitLine, gap, type Line, type Span, span } from '../drawing/line';
+import { meter, stateBar } from '../drawing/meters';
 import { placeColumns } from '../drawing/table';
 import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';

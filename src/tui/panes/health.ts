@@ -1,12 +1,11 @@
 import { type Quality, qualityOf } from '../../aggregate/quality';
 import type { Notice, ProfileMeta } from '../../profile/model';
 import { formatBytes, formatDuration, formatPercent } from '../../text/quantities';
-import { wrap } from '../../text/width';
 import { fitLine, gap, type Line, span } from '../drawing/line';
 import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import type { Pane } from '../pane';
 import { derived, measured, metricTitle, type Subject } from '../shown';
-import { heading } from './pieces';
+import { heading, noticeLines } from './pieces';
 import { textPane } from './text-pane';
 
 const WORRYING_SHARE = 0.03;
@@ -69,15 +68,7 @@ export const healthPane: Pane = textPane((scene, theme) => {
       theme,
       value >= WORRYING_SHARE ? theme.warning : theme.good,
     );
-  const paragraph = (text: string, mark: string, style: Style): Line[] =>
-    text
-      .split('\n')
-      .flatMap((part) => wrap(part, width - 4))
-      .map((line, at) => [span(at === 0 ? mark : '   ', theme.warning), span(line, style)]);
-  const concerns = concernsOf(scene).flatMap(({ message, fix }) => [
-    ...paragraph(message, ' ! ', PLAIN),
-    ...(fix ? paragraph(fix, '   ', theme.muted) : []),
-  ]);
+  const concerns = concernsOf(scene).flatMap((notice) => noticeLines(notice, width, theme));
   const title = (text: string): Line => heading([span(text, theme.strong)], width, theme);
   return [
     title(`Stacks, as shares of ${metricTitle(measured(scene).defaultMetric)}`),

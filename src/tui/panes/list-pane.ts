@@ -111,3 +111,14 @@ export function listPane<Row>(definition: ListDefinition<Row>): Pane {
 export function heightAboveDetail(rowCount: number, height: number): number {
   return height < 10 ? height : Math.min(rowCount, Math.floor(height / 2));
 }
+
+/** A pane whose cursor is put in place by `prepare` until the user moves it. */
+export function startingFrom(prepare: (scene: Scene) => Scene, pane: Pane): Pane {
+  return {
+    opens: pane.opens,
+    draw: (scene, theme) => pane.draw(prepare(scene), theme),
+    act: (scene, action) => pane.act(prepare(scene), action),
+    point: (scene, pointer) => pane.point?.(prepare(scene), pointer),
+    findMatch: (scene, step) => pane.findMatch?.(prepare(scene), step),
+  };
+}

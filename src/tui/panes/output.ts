@@ -3,8 +3,8 @@ import { gap, span } from '../drawing/line';
 import { visibleLines } from '../drawing/list';
 import { selectedLine } from '../drawing/table';
 import type { Pane, Scene } from '../pane';
-import { activeCursor, withCursor } from '../state';
-import { listPane } from './list-pane';
+import { activeCursor, TOP, withCursor } from '../state';
+import { listPane, startingFrom } from './list-pane';
 import { emptyNote, heading, searchable } from './pieces';
 
 /** Near what a terminal would have left of the line: no colours, and only what follows the last carriage return. */
@@ -39,8 +39,6 @@ function following(scene: Scene): Scene {
 }
 
 export const outputPane: Pane = {
-  draw: (scene, theme) => lines.draw(following(scene), theme),
-  act: (scene, action) =>
-    action === 'last' ? withCursor(scene.state, { index: 0, top: 0 }) : lines.act(following(scene), action),
-  findMatch: (scene, step) => lines.findMatch?.(following(scene), step),
+  ...startingFrom(following, lines),
+  act: (scene, action) => (action === 'last' ? withCursor(scene.state, TOP) : lines.act(following(scene), action)),
 };

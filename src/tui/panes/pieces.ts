@@ -2,12 +2,13 @@ import type { HistogramBucket } from '../../aggregate/histogram';
 import { labelOf, ownFunctionFinder } from '../../aggregate/own-function';
 import type { Site } from '../../aggregate/sites';
 import { commonName } from '../../aggregate/threads';
-import { type Profile, STATE_NAMES, type Wait } from '../../profile/model';
+import { type Notice, type Profile, STATE_NAMES, type Wait } from '../../profile/model';
 import { stackLabels } from '../../profile/stacks';
+import { printable } from '../../text/printable';
 import { formatCount, formatDuration, formatPercent, formatValue, plural } from '../../text/quantities';
 import { wrap } from '../../text/width';
-import { meter, STATE_GLYPHS } from '../drawing/bars';
 import { clipLine, fitLine, gap, joined, type Line, lineWidth, run, type Size, type Span, span } from '../drawing/line';
+import { meter } from '../drawing/meters';
 import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import { keyOf } from '../keys';
 import type { Scene } from '../pane';
@@ -45,6 +46,15 @@ export function nothingNote(scene: Scene, what: string, theme: Theme): Line[] {
   return emptyNote([`No ${what}${feed.live && !feed.ended ? ' yet' : ''}.`, ...hints].join(' ').trim(), size, theme);
 }
 
+export function noticeLines({ message, fix }: Notice, width: number, theme: Theme): Line[] {
+  const paragraph = (text: string, mark: string, style: Style): Line[] =>
+    text
+      .split('\n')
+      .flatMap((part) => wrap(printable(part), width - 4))
+      .map((line, at) => [span(at === 0 ? mark : '   ', theme.warning), span(line, style)]);
+  return [...paragraph(message, ' ! ', PLAIN), ...(fix ? paragraph(fix, '   ', theme.muted) : [])];
+}
+
 /** A name, marked if the search finds it. */
 export function searchable({ state }: Scene, text: string, theme: Theme, style = PLAIN): Span {
   return span(text, state.search !== '' && searchPattern(state.search).test(text) ? theme.match : style);
@@ -72,7 +82,7 @@ export function stateShares(states: readonly number[], whole: number, theme: The
   const parts = STATE_NAMES.map((name, state): Line => {
     if (states[state] < whole * 0.0005 || whole === 0) return [];
     return [
-      run(STATE_GLYPHS[state], 1, theme.stateFills[state]),
+      run(theme.stateGlyphs[state], 1, theme.states[state]),
       span(` ${name} ${formatPercent(states[state], whole)}`),
     ];
   });

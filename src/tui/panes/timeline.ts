@@ -6,9 +6,9 @@ import { overlapNs } from '../../aggregate/time-range';
 import { stateOfWait } from '../../aggregate/wait-state';
 import { BLOCKED, NONE, RUNNABLE, RUNNING } from '../../profile/model';
 import { formatDuration, formatPercent } from '../../text/quantities';
-import { IDLE_GLYPH, STATE_GLYPHS } from '../drawing/bars';
 import { block, fitLine, gap, type Line, run, type Span, span } from '../drawing/line';
 import { clamp, visibleLines } from '../drawing/list';
+import { IDLE_GLYPH } from '../drawing/meters';
 import { selectedLine } from '../drawing/table';
 import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import type { Action } from '../keys';
@@ -51,21 +51,19 @@ function listOf(scene: Scene): PlacedList<number> {
 }
 
 /** A cell that mixes running with waiting is a column as high as the running share. */
-function cellLook(cells: Float32Array, x: number, theme: Theme): [glyph: string, style: Style] {
+function cellLook(cells: Float32Array, x: number, lane: number, theme: Theme): [glyph: string, style: Style] {
   const [running, runnable, blocked, idle] = cells.subarray(x * CELL_PARTS, (x + 1) * CELL_PARTS);
   const waiting = runnable > blocked ? RUNNABLE : BLOCKED;
   const waits = Math.max(runnable, blocked) > Math.max(idle, 0.1);
-  const eighths = Math.round(running * 8);
-  if (eighths >= 8) return [STATE_GLYPHS[RUNNING], theme.stateFills[RUNNING]];
-  const behind = waits ? theme.stateFills[waiting].bg : undefined;
-  if (eighths > 0 && (behind !== undefined || !waits || running >= 0.5))
-    return [HEIGHTS[eighths - 1], { ...theme.stateFills[RUNNING], bg: behind }];
-  if (waits) return [STATE_GLYPHS[waiting], theme.stateFills[waiting]];
-  if (running > 0.02) return [HEIGHTS[0], theme.stateFills[RUNNING]];
+  const bg = waits ? theme.laneTints?.[waiting][lane % 2] : undefined;
+  const eighths = Math.min(HEIGHTS.length, Math.round(running * 8) || Number(running > 0.02));
+  if (waits && bg === undefined && running < 0.5) return [theme.stateGlyphs[waiting], PLAIN];
+  if (eighths > 0) return [HEIGHTS[eighths - 1], { ...theme.states[RUNNING], bg }];
+  if (waits) return [waiting === RUNNABLE ? '▒' : ' ', { ...theme.states[waiting], bg }];
   return running + runnable + blocked + idle > 0 ? [IDLE_GLYPH, theme.faint] : [' ', PLAIN];
 }
 
-function laneLine(scene: Scene, axis: Axis, thread: number, theme: Theme): Line {
+function laneLine(scene: Scene, axis: Axis, thread: number, lane: number, theme: Theme): Line {
   const profile = laneProfile(scene);
   const known = derived(
     profile,
@@ -76,7 +74,7 @@ function laneLine(scene: Scene, axis: Axis, thread: number, theme: Theme): Line 
   known.set(thread, cells);
   const spans: Span[] = [];
   for (let x = 0; x < axis.width; x++) {
-    const [glyph, style] = cellLook(cells, x, theme);
+    const [glyph, style] = cellLook(cells, x, lane, theme);
     const last = spans.at(-1);
     const continues =
       last !== undefined && last.style.fg === style.fg && last.style.bg === style.bg && last.style.dim === style.dim;
@@ -182,7 +180,10 @@ const lanes = listPane<number>({
       const { name, tid } = laneProfile(scene).threads[thread];
       const id = axis.x > 20 && tid ? span(` ${tid} `, theme.muted) : gap(1);
       const label = [gap(1), ...fitLine([searchable(scene, name, theme)], axis.x - 1 - id.width), id];
-      return [...(selected ? selectedLine(label, axis.x, theme) : label), ...laneLine(scene, axis, thread, theme)];
+      return [
+        ...(selected ? selectedLine(label, axis.x, theme) : label),
+        ...laneLine(scene, axis, thread, list.rowHeight === 2 ? 0 : list.rows.indexOf(thread), theme),
+      ];
     });
     const spaced = withScrollBar(rows, list, cursor, theme).flatMap((line) =>
       list.rowHeight === 2 ? [line, []] : [line],

@@ -2,9 +2,9 @@ import type { CallNode } from '../../aggregate/call-tree';
 import { metricOf } from '../../aggregate/metrics';
 import { NONE } from '../../profile/model';
 import { formatPercent } from '../../text/quantities';
-import { stateBar } from '../drawing/bars';
-import { ancestorsOf, nameHash } from '../drawing/flame-graph';
+import { ancestorsOf } from '../drawing/flame-graph';
 import { gap, span } from '../drawing/line';
+import { stateBar } from '../drawing/meters';
 import type { Column } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
@@ -26,6 +26,13 @@ interface Row extends OutlineRow {
   readonly node: CallNode;
 }
 
+/** Stands for the path to a node. The names themselves would cost a deep tree too much. */
+function pathHash(parentHash: number, name: string): number {
+  let hash = Math.imul(parentHash, 31) + 1;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x01000193);
+  return hash;
+}
+
 function rowsOf(scene: Scene): Row[] {
   const root = shownTree(scene);
   const choices = scene.state.expanded.tree;
@@ -35,7 +42,7 @@ function rowsOf(scene: Scene): Row[] {
   const pending = root.children.map((node) => ({ node, depth: 0, seed: 1 })).reverse();
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { node, depth } = next;
-    const seed = nameHash(`${node.name};`, next.seed);
+    const seed = pathHash(next.seed, node.name);
     const key = String(seed);
     const share = node.total / root.total;
     const wanted =
@@ -85,7 +92,7 @@ function columnsOf(scene: Scene, onScreen: readonly Row[], selected: Row, theme:
         },
         {
           title: '',
-          width: 8,
+          width: 6,
           grow: 1,
           maxWidth: 30,
           cell: ({ node }, width) => stateBar(node.states, root.total, width, theme),
@@ -96,9 +103,7 @@ function columnsOf(scene: Scene, onScreen: readonly Row[], selected: Row, theme:
     { title: 'total', width: 7, align: 'right', cell: ({ node }) => [span(compactValue(node.total, unit))] },
     ...amounts,
     {
-      title: scene.state.inverted
-        ? 'bottom-up: each function above its callers'
-        : 'top-down: each function above its callees',
+      title: scene.state.inverted ? 'functions, then their callers' : 'functions, then their callees',
       width: 20,
       grow: 7,
       cell(row, width) {
@@ -132,7 +137,7 @@ function openTo(scene: Scene, matches: (node: CallNode) => boolean): UiState | u
   const keys = ancestorsOf(found)
     .slice(1)
     .map((node) => {
-      seed = nameHash(`${node.name};`, seed);
+      seed = pathHash(seed, node.name);
       return String(seed);
     });
   const state = withExpanded(scene.state, keys, true);

@@ -1,0 +1,157 @@
+import type { ContainerSummary } from '../target/containers/container-list';
+import type { ProcessSummary } from '../target/process-list';
+import type { TargetSpec } from '../target/target';
+import { formatCount, formatDuration, formatPercent, plural } from '../text/quantities';
+import { banded, hint, promptBar } from './drawing/bar';
+import { block, type Size, span } from './drawing/line';
+import { cursorAt, locate, verticalStep } from './drawing/list';
+import type { Column } from './drawing/table';
+import type { Theme } from './drawing/theme';
+import { actionFor } from './keys';
+import { type PlacedList, tableLines } from './panes/list-pane';
+import { emptyNote } from './panes/pieces';
+import { edited } from './prompt';
+import type { Frame } from './screen';
+import { type Cursor, TOP } from './state';
+import type { Input } from './terminal/input';
+
+export interface Candidate {
+  readonly target: TargetSpec;
+  readonly name: string;
+  /** A pid, or the word `container`. */
+  readonly id: string;
+  /** A user, or a container's runtime. */
+  readonly owner: string;
+  readonly detail: string;
+  readonly process?: ProcessSummary;
+  /** Of one core, since the listing before. */
+  readonly cpuShare?: number;
+}
+
+export interface PickerState {
+  readonly candidates: readonly Candidate[];
+  readonly query: string;
+  readonly cursor: Cursor;
+  /** Why the last choice could not be profiled, or why containers may be missing. */
+  readonly notice?: string;
+}
+
+const HEADER_ROWS = 2;
+
+export function containerCandidate(container: ContainerSummary): Candidate {
+  const { id, name, runtime, image, pod, namespace, processCount } = container;
+  const detail = [
+    image,
+    pod && `pod ${namespace}/${pod}`,
+    plural(processCount, 'process', 'processes'),
+    id.slice(0, 12),
+  ];
+  return {
+    target: { kind: 'container', nameOrId: id },
+    name,
+    id: 'container',
+    owner: runtime,
+    detail: detail.filter(Boolean).join('  '),
+  };
+}
+
+export function processCandidate(process: ProcessSummary, cpuShare?: number): Candidate {
+  const { pid, name, user, commandLine } = process;
+  return {
+    target: { kind: 'pids', pids: [pid] },
+    name,
+    id: String(pid),
+    owner: user,
+    detail: commandLine,
+    process,
+    cpuShare,
+  };
+}
+
+/** Every word of the query has to be somewhere in the row. Those with it in their name or id come first. */
+function listOf({ candidates, query }: PickerState, size: Size): PlacedList<Candidate> {
+  const words = query.toLowerCase().split(' ');
+  const textOf = ({ name, id, owner, detail }: Candidate): string => `${name} ${id} ${owner} ${detail}`.toLowerCase();
+  const named = ({ name, id }: Candidate): number =>
+    Number(words.every((word) => id === word || name.toLowerCase().includes(word)));
+  const rows = candidates
+    .filter((row) => words.every((word) => textOf(row).includes(word)))
+    .sort((a, b) => named(b) - named(a));
+  const height = size.height - HEADER_ROWS - 2;
+  return { rows, y: HEADER_ROWS + 1, width: size.width, height, keyOf: (row) => JSON.stringify(row.target), textOf };
+}
+
+function columnsOf(theme: Theme): Column<Candidate>[] {
+  const number = { width: 7, align: 'right' } as const;
+  return [
+    { ...number, title: 'pid', width: 9, cell: (row) => [span(row.id, row.process ? theme.muted : theme.accent)] },
+    { title: 'name', width: 16, grow: 1, maxWidth: 40, cell: (row) => [span(row.name, theme.strong)] },
+    { title: 'user', width: 9, cell: (row) => [span(row.owner, theme.muted)] },
+    {
+      ...number,
+      title: 'CPU',
+      width: 6,
+      cell: ({ cpuShare }) => [span(cpuShare ? formatPercent(cpuShare, 1) : '', theme.states[0])],
+    },
+    {
+      ...number,
+      title: 'time',
+      from: 110,
+      cell: ({ process }) => [span(process ? formatDuration(process.cpuNs) : '', theme.muted)],
+    },
+    {
+      ...number,
+      title: 'threads',
+      cell: ({ process }) => [span(process ? formatCount(process.threadCount) : '', theme.muted)],
+    },
+    { title: 'command or image', width: 16, grow: 4, cell: (row) => [span(row.detail.slice(0, 1000))] },
+  ];
+}
+
+export function drawPicker(state: PickerState, size: Size, theme: Theme): Frame {
+  const list = listOf(state, size);
+  const paneSize = { ...size, height: size.height - HEADER_ROWS - 1 };
+  const lines =
+    list.rows.length > 0
+      ? tableLines(columnsOf(theme), list, locate(list, state.cursor), theme)
+      : emptyNote(state.query ? 'Nothing matches.' : 'There is no other process here.', paneSize, theme);
+  const title = [span(' wallprof ', theme.key), span(' Choose what to profile', theme.strong)];
+  const count = [span(`${list.rows.length} of ${state.candidates.length} `, theme.muted)];
+  const keys = [...hint('Enter', 'profile', theme), ...hint('Esc', state.query ? 'clear' : 'quit', theme)];
+  const help = state.notice
+    ? span(` ${state.notice}`, theme.warning)
+    : span(' Type to search; ↑ ↓ to choose', theme.muted);
+  return {
+    header: [
+      banded({ left: title, right: count }, size.width, theme),
+      promptBar('Search', state.query, [], size.width, theme),
+    ],
+    body: block(lines, paneSize),
+    footer: banded({ left: [help], right: keys }, size.width, theme),
+  };
+}
+
+/** The next state, or what was chosen. */
+export function updatePicker(
+  state: PickerState,
+  input: Input,
+  size: Size,
+): { state: PickerState } | { chosen: TargetSpec | undefined } {
+  const list = listOf(state, size);
+  const cursor = locate(list, state.cursor);
+  const moveTo = (index: number) => ({ state: { ...state, cursor: cursorAt(list, index, cursor.top) } });
+  const choose = () => (list.rows.length > 0 ? { chosen: list.rows[cursor.index].target } : { state });
+  const query = edited(state.query, input);
+  if (query !== undefined) return { state: { ...state, query, cursor: TOP } };
+  if (input.type === 'wheel') return moveTo(cursor.index + 3 * input.direction);
+  if (input.type === 'click' && input.y >= list.y && input.y < list.y + list.height) {
+    const index = cursor.top + input.y - list.y;
+    return index === cursor.index ? choose() : moveTo(index);
+  }
+  const action = input.type === 'key' ? actionFor(input.key, 'threads', 'file') : undefined;
+  if (action === 'open') return choose();
+  if (action === 'back' && state.query !== '') return { state: { ...state, query: '' } };
+  if (action === 'back' || action === 'quit') return { chosen: undefined };
+  const step = action && verticalStep(action, list.height);
+  return step === undefined ? { state } : moveTo(cursor.index + step);
+}
