@@ -6,6 +6,8 @@ import { looksLikePprof } from './pprof/detect';
 
 export interface ImportContext {
   readonly onNotice: (notice: Notice) => void;
+  /** The executable that was named beside the profiles, which only gmon.out has a use for. */
+  readonly takeProgram: () => string | undefined;
 }
 
 export interface Importer {
@@ -17,6 +19,16 @@ export interface Importer {
 
 /** In the order in which they are tried: the surest signs first. */
 export const IMPORTERS: readonly Importer[] = [
+  {
+    name: 'perf.data',
+    detect: (head) => ['PERFILE2', '2ELIFREP'].includes(head.toString('latin1', 0, 8)),
+    load: async () => (await import('./perf-data')).readPerfData,
+  },
+  {
+    name: 'gmon.out',
+    detect: (head, lines) => lines.length === 0 && head.toString('latin1', 0, 4) === 'gmon',
+    load: async () => (await import('./gmon/read')).readGmon,
+  },
   {
     name: 'pprof',
     detect: looksLikePprof,

@@ -1,9 +1,10 @@
-import { readdir, stat } from 'node:fs/promises';
+import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode, errorMessage, WallprofError } from '../errors';
 import { ProfileMerger } from '../profile/merge';
 import type { Notice, Profile } from '../profile/model';
 import { plural } from '../text/quantities';
+import { ELF_MAGIC, foreignFileError } from './foreign-files';
 import { IMPORTERS, type ImportContext } from './importers';
 import { type Input, openInput } from './input/input';
 import { BadInputError } from './input/limits';
@@ -13,13 +14,16 @@ export const DEFAULT_PROFILE_PATH = 'wallprof.pb.gz';
 
 async function importInput(input: Input, context: ImportContext): Promise<Profile> {
   if (input.head.length === 0) throw new BadInputError('it is empty');
+  const fix = `wallprof reads ${IMPORTERS.map(({ name }) => name).join(', ')}.`;
+  const foreign = foreignFileError(input.head, fix);
+  if (foreign) throw foreign;
   const lines = headLines(input.head);
   const importer = IMPORTERS.find(({ detect }) => detect(input.head, lines));
   if (importer) return (await importer.load())(input, context);
   const at = lines.findIndex((line) => line.trim());
   throw new BadInputError(
     `it is not a profile${at < 0 ? '' : `; line ${at + 1} is ${quoteLine(lines[at].trim())}`}`,
-    `wallprof reads ${IMPORTERS.map(({ name }) => name).join(', ')}.`,
+    fix,
   );
 }
 
@@ -68,14 +72,33 @@ async function* loadDirectory(directory: string, context: ImportContext): AsyncG
   }
 }
 
-/** Reads files, directories and `-` in any known format, and merges them. An empty list means the default file. */
+async function isProgram(path: string): Promise<boolean> {
+  if (path === '-' || !(await stat(path).catch(() => undefined))?.isFile()) return false;
+  const file = await open(path).catch(() => undefined);
+  const start = await file?.read(Buffer.alloc(ELF_MAGIC.length)).finally(() => file.close());
+  return start?.buffer.toString('latin1') === ELF_MAGIC;
+}
+
+/**
+ * Reads files, directories and `-` in any known format, and merges them. An empty list means the default file.
+ * One of the paths may be the executable that wrote a gmon.out among them.
+ */
 export async function loadProfile(paths: readonly string[], onNotice: (notice: Notice) => void): Promise<Profile> {
-  const context = { onNotice };
+  let program: string | undefined;
+  for (const path of paths.length > 1 ? paths : []) program ??= (await isProgram(path)) ? path : undefined;
+  let programTaken = false;
+  const takeProgram = (): string | undefined => {
+    programTaken = true;
+    return program;
+  };
+  const context = { onNotice, takeProgram };
   const merger = new ProfileMerger(onNotice);
-  for (const path of paths.length > 0 ? paths : [DEFAULT_PROFILE_PATH]) {
+  for (const path of paths.length > 0 ? paths.filter((each) => each !== program) : [DEFAULT_PROFILE_PATH]) {
     const stats = path === '-' ? undefined : await stat(path).catch(() => undefined);
     if (stats?.isDirectory()) for await (const profile of loadDirectory(path, context)) merger.add(profile);
     else merger.add(await loadFile(path, context));
   }
+  // With no gmon.out to go with, it is refused as any other file that is no profile.
+  if (program && !programTaken) await loadFile(program, context);
   return merger.build();
 }

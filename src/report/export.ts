@@ -10,6 +10,12 @@ export const EXPORTERS: readonly Exporter[] = [
     extensions: ['.svg'],
     load: async () => (await import('./svg/flame-svg')).writeSvg,
   },
+  {
+    name: 'html',
+    description: 'findings, flame graph, functions and locks',
+    extensions: ['.html', '.htm'],
+    load: async () => (await import('./html/html-page')).writeHtml,
+  },
   ...DATA_EXPORTERS,
 ];
 

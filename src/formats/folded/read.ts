@@ -16,6 +16,7 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
   const owner = { thread: entities.thread({}), stack: NONE, window: 0 };
   const frames = new Map<string, number>();
   const skipped = new SkippedLines();
+  let allHaveTwoCounts = true;
 
   function addFrame(label: string): number {
     const func = label.endsWith(KERNEL_SUFFIX)
@@ -31,6 +32,7 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
     if (!trimmed || isFoldedComment(trimmed)) return;
     const parts = splitFoldedLine(trimmed);
     if (!parts) return skipped.add(line, lineNumber, 'is not a stack followed by a count');
+    allHaveTwoCounts &&= splitFoldedLine(parts.stack) !== undefined;
     const labels = parts.stack.split(';', MAX_STACK_DEPTH + 1);
     if (labels.length > MAX_STACK_DEPTH) throw tooDeep(`line ${lineNumber}`);
     owner.stack = NONE;
@@ -43,5 +45,11 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
   const profile = builder.build({ title: basename(input.name), origin: 'folded' });
   if (profile.samples.length === 0) throw skipped.nothingUsable();
   for (const notice of skipped.notices(input)) onNotice(notice);
+  if (allHaveTwoCounts && profile.samples.length > 1) {
+    onNotice({
+      message: `every line of ${input.name} ends in two numbers, as difffolded.pl writes; the first is read as part of a name`,
+      fix: 'To compare two profiles: wallprof diff BEFORE AFTER',
+    });
+  }
   return profile;
 }

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import type { Reader } from 'protobufjs/minimal';
 import type { EntityBuilder } from '../../profile/entities';
 import { NONE } from '../../profile/model';
+import { demangle, isMangled } from '../../symbolize/demangle';
 import { kindOfModule, namedFunction } from '../imported-names';
 import { BadInputError } from '../input/limits';
 import { FUNCTION, LINE, LOCATION, MAPPING, PROFILE } from './fields';
@@ -54,8 +55,9 @@ function readMapping({ reader, text }: PprofMessage, entities: EntityBuilder): [
 function readFunction({ reader, text }: PprofMessage): [Id | undefined, Source] {
   const fields = readNumbers(reader);
   const systemName = text(fields[FUNCTION.systemName]);
-  const name = text(fields[FUNCTION.name]) || systemName;
-  const fullName = systemName === name || /^_[ZR]/.test(systemName) ? '' : systemName;
+  const given = text(fields[FUNCTION.name]) || systemName;
+  const spelledOut = systemName === given || isMangled(systemName) ? '' : systemName;
+  const { name, fullName } = isMangled(given) ? demangle(given) : { name: given, fullName: spelledOut };
   return [fields[FUNCTION.id], { name, fullName, sourceFile: text(fields[FUNCTION.filename]), func: NONE }];
 }
 

@@ -26,6 +26,9 @@ const LABEL_MEANINGS = new Map(
     process: ['process', 'process_name', 'process.executable.name'],
     pid: ['pid', 'process_id', 'process.pid'],
     container: ['container', 'container.name'],
+    image: ['image', 'container.image.name'],
+    pod: ['pod', 'k8s.pod.name'],
+    namespace: ['namespace', 'k8s.namespace.name'],
     state: ['state'],
     wait: ['wait'],
     resource: ['resource'],
@@ -39,7 +42,7 @@ interface Attribution {
 }
 
 function attribute(labels: Record<string, string | undefined>, entities: EntityBuilder, state: number): Attribution {
-  const { thread, process, container: name } = labels;
+  const { thread, process, container: name, image, pod, namespace } = labels;
   const idOf = (label = ''): number => (/^\d{1,15}$/.test(label) ? Number(label) : 0);
   const reason = [...BLOCKED_REASONS, ...RUNNABLE_REASONS].find((known) => known === labels.wait);
   const labelledState = (STATE_NAMES as readonly unknown[]).indexOf(labels.state);
@@ -49,7 +52,16 @@ function attribute(labels: Record<string, string | undefined>, entities: EntityB
       processName: process ?? thread ?? '',
       pid: idOf(labels.pid),
       tid: idOf(labels.tid),
-      container: name ? entities.container({ id: name, name, runtime: '' }) : NONE,
+      container: name
+        ? entities.container({
+            id: [namespace, pod, name].filter(Boolean).join('/'),
+            name,
+            runtime: '',
+            image,
+            pod,
+            namespace,
+          })
+        : NONE,
     }),
     state: labelledState === NONE ? state : labelledState,
     wait: reason ? entities.wait(reason, labels.resource) : NONE,

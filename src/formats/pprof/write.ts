@@ -8,7 +8,19 @@ import { LABEL, PROFILE, SAMPLE, VALUE_TYPE } from './fields';
 import { LocationTable } from './location-table';
 import { StringTable } from './string-table';
 
-export const LABEL_NAMES = ['thread', 'tid', 'process', 'pid', 'container', 'state', 'wait', 'resource'] as const;
+export const LABEL_NAMES = [
+  'thread',
+  'tid',
+  'process',
+  'pid',
+  'container',
+  'image',
+  'pod',
+  'namespace',
+  'state',
+  'wait',
+  'resource',
+] as const;
 export type LabelName = (typeof LABEL_NAMES)[number];
 type Labels = Partial<Record<LabelName, string | number>>;
 
@@ -54,7 +66,8 @@ class LabelSets {
 
 function labelSets(profile: Profile, names: readonly LabelName[], strings: StringTable): LabelSets[] {
   const threads = profile.threads.map(({ name, tid, processName, pid, container }) => {
-    return { thread: name, tid, process: processName, pid, container: profile.containers[container]?.name };
+    const { name: containerName, image, pod, namespace } = profile.containers[container] ?? {};
+    return { thread: name, tid, process: processName, pid, container: containerName, image, pod, namespace };
   });
   const states = STATE_NAMES.map((state) => ({ state }));
   const waits = profile.waits.map(({ reason, resource }) => ({ wait: reason, resource }));
@@ -126,12 +139,17 @@ function standardFields(profile: Profile, options: PprofOptions): Writer {
 
 /** In Node's thread pool. A recording is packed at every checkpoint, so speed counts for more than size. */
 function pack(writer: Writer): Promise<Buffer> {
-  return promisify(gzip)(writer.finish(true), { level: 3, chunkSize: 1 << 20 });
+  return promisify(gzip)(writer.finish(true), { level: 3, chunkSize: Math.min(1 << 20, writer.len + 1024) });
 }
 
 /** Gzipped pprof with the totals only: no windows, wakers, locks or timeline. */
 export function encodePlainPprof(profile: Profile, options: PprofOptions = {}): Promise<Buffer> {
   return pack(standardFields(profile, options));
+}
+
+/** The same before gzip, for many small profiles, which cost less to pack at once than to hand to another thread. */
+export function plainPprofBytes(profile: Profile, options: PprofOptions = {}): Uint8Array {
+  return standardFields(profile, options).finish();
 }
 
 /** The recording file: gzipped pprof, with the whole profile in an extension field that other readers skip. */

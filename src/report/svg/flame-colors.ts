@@ -1,5 +1,5 @@
-import type { CallNode } from '../../aggregate/call-tree';
 import { STATE_NAMES } from '../../profile/model';
+import type { BoxFacts } from './flame-labels';
 
 type Rgb = readonly [number, number, number];
 
@@ -32,7 +32,7 @@ function shadeOf(name: string): number {
 }
 
 /** The colour of the state that has most of a box's time. Kernel functions are paler. */
-export function stateColor(node: CallNode): string {
+export function stateColor(node: BoxFacts): string {
   if (node.kind === 'root' || node.kind === 'thread' || node.kind === 'process') return hex(NEUTRAL);
   const color = STATE_COLORS[node.states.indexOf(Math.max(...node.states))];
   return hex(color, WHITE, (node.kind === 'kernel' ? 0.42 : 0) + 0.22 * shadeOf(node.name));
@@ -43,12 +43,13 @@ export function changeColor(delta: number, largest: number): string {
   return hex(WHITE, delta > 0 ? GREW : SHRANK, largest > 0 ? Math.sqrt(Math.min(1, Math.abs(delta) / largest)) : 0);
 }
 
-export function legendOf(root: CallNode): LegendEntry[] {
-  if (root.before === undefined) {
-    return STATE_NAMES.flatMap((name, state) =>
-      root.states[state] > 0 ? { name, color: hex(STATE_COLORS[state]) } : [],
-    );
-  }
+/** Indexed by state. */
+export const STATE_LEGEND: readonly LegendEntry[] = STATE_NAMES.map((name, state) => {
+  return { name, color: hex(STATE_COLORS[state]) };
+});
+
+export function legendOf(root: BoxFacts): LegendEntry[] {
+  if (root.before === undefined) return STATE_LEGEND.filter((_, state) => root.states[state] > 0);
   return [
     { name: 'grew', color: hex(GREW) },
     { name: 'shrank', color: hex(SHRANK) },

@@ -3,6 +3,8 @@ import { type Profile, STATE_NAMES } from '../../profile/model';
 import { printable } from '../../text/printable';
 import { formatPercent, formatValue } from '../../text/quantities';
 
+export type BoxFacts = Pick<CallNode, 'name' | 'kind' | 'total' | 'states' | 'before'>;
+
 /** Safe as the text of an element or of a quoted attribute, in XML and in HTML. */
 export function markupText(untrusted: string): string {
   return printable(untrusted)
@@ -16,7 +18,7 @@ export function byThreadName(profile: Profile): CallTreeOptions {
 }
 
 /** What a tooltip says after the name. */
-export function describeNode(node: CallNode, whole: number, unit: string): string {
+export function describeNode(node: BoxFacts, whole: number, unit: string): string {
   const amount = (value: number): string => formatValue(value, unit);
   const parts = [`${amount(node.total)}, ${formatPercent(node.total, whole)}`];
   if (node.before !== undefined) {
