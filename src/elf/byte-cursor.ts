@@ -1,6 +1,6 @@
 import { ElfError, readInt64, readUint64, viewOf } from './byte-source';
 
-const MAX_VARINT_BYTES = 10;
+const SHORT_VARINT_BITS = 28;
 
 /** Reads little-endian values in order. Passing `end` is an `ElfError`. */
 export class ByteCursor {
@@ -56,12 +56,16 @@ export class ByteCursor {
 
   /** Unsigned LEB128. */
   varint(): number {
-    let byte = this.uint8();
-    if (byte < 0x80) return byte;
-    let value = byte & 0x7f;
-    for (let count = 1, scale = 128; count < MAX_VARINT_BYTES; count++, scale *= 128) {
-      byte = this.uint8();
-      value += (byte & 0x7f) * scale;
+    // Integer arithmetic where it suffices: one float in a caller's field makes V8 compile all its users again.
+    let value = 0;
+    for (let shift = 0; shift < SHORT_VARINT_BITS; shift += 7) {
+      const byte = this.uint8();
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+    for (let shift = SHORT_VARINT_BITS; shift < 64; shift += 7) {
+      const byte = this.uint8();
+      value += (byte & 0x7f) * 2 ** shift;
       if (byte < 0x80) return value;
     }
     throw new ElfError('a number is too long');
@@ -71,6 +75,8 @@ export class ByteCursor {
   signedVarint(): number {
     const start = this.position;
     const value = this.varint();
-    return this.bytes[this.position - 1] & 0x40 ? value - 128 ** (this.position - start) : value;
+    if ((this.bytes[this.position - 1] & 0x40) === 0) return value;
+    const bits = 7 * (this.position - start);
+    return bits <= SHORT_VARINT_BITS ? value - (1 << bits) : value - 2 ** bits;
   }
 }

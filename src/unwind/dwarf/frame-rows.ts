@@ -12,6 +12,7 @@ import { FrameState, Place } from './frame-state';
 const MAX_REMEMBERED_STATES = 256;
 /** Real ones take under ten bytes. Without a limit, overlapping ones would make the work quadratic. */
 const MAX_COMMON_PROGRAM_BYTES = 256;
+const TO_THE_END = -1;
 const SECTION_BYTES_PER_ROW = 6;
 
 /** Runs the call frame programs of a section (DWARF 5, section 6.4.2). */
@@ -54,9 +55,9 @@ class FrameInterpreter {
       this.rememberedCount = 0;
       this.fileOffset = entries.start(entry);
       entries.seekProgram(entry, this.cursor);
-      while (this.fileOffset < end) {
-        const distance = this.runToNextRow(common);
-        if (distance > 0) rows.add(this.fileOffset, this.state.ruleIndex(this.rules));
+      for (let distance = 0; distance !== TO_THE_END && this.fileOffset < end; ) {
+        distance = this.runToNextRow(common);
+        if (distance !== 0) rows.add(this.fileOffset, this.state.ruleIndex(this.rules));
         this.fileOffset += distance;
       }
       rows.add(end, UNCOVERED);
@@ -83,7 +84,7 @@ class FrameInterpreter {
     return initialState;
   }
 
-  /** Returns how many bytes of code the resulting state holds for; more than any function at the program's end. */
+  /** Returns how many bytes of code the resulting state holds for, or `TO_THE_END`. */
   private runToNextRow(common: CommonEntry): number {
     const { cursor, state } = this;
     while (cursor.position < cursor.end) {
@@ -96,7 +97,7 @@ class FrameInterpreter {
       else if (opcode > 0x04) this.changeState(opcode, common.dataAlignment);
       else if (opcode > 0x00) return this.readAdvance(opcode, common);
     }
-    return 2 ** 32;
+    return TO_THE_END;
   }
 
   private readAdvance(opcode: number, common: CommonEntry): number {

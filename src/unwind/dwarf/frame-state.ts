@@ -45,7 +45,7 @@ export class FrameState {
       this.switchesStack = place !== Place.unchanged && place !== Place.undefined;
     } else if (register === RBP || register === RBX) {
       const usable = place < Place.lost && fitsInt16(value);
-      this.setSaved(register, usable ? place : Place.lost, usable ? value : 0);
+      this.setSaved(register, usable ? place : Place.lost, usable ? value | 0 : 0);
     }
   }
 

@@ -36,6 +36,7 @@ export function analyseGaps(elf: ElfFile, code: CodeSegments, covered: RowList, 
   if (gaps.length === 0) return { rows, functions };
   const declared = declaredFunctions(elf, code, (fileOffset) => rangeAt(gaps, fileOffset) !== undefined);
   const entryPoint = entryPointOf(elf, code);
+  const hasAllSymbols = elf.section('.symtab') !== undefined;
 
   let nextDeclared = 0;
   for (const { start, end, isLinkageTable } of gaps) {
@@ -50,6 +51,9 @@ export function analyseGaps(elf: ElfFile, code: CodeSegments, covered: RowList, 
       rows.append(linkageTableRows(bytes, start, rules));
     } else if (declaredHere.some(isV8Builtin)) {
       rows.append(v8BuiltinRows(bytes, start, declaredHere.filter(isV8Builtin), rules));
+    } else if (hasAllSymbols && declaredHere.length === 0 && !(entryPoint >= start && entryPoint < end)) {
+      // No function starts here, so this is data, as in OpenSSL's assembly, or a mere label.
+      rows.append(knownSequenceRows(bytes, start, rules));
     } else if (!bytes.every((byte) => PADDING_BYTES.has(byte))) {
       const marks = new Uint8Array(bytes.length);
       for (const { fileOffset } of declaredHere) marks[fileOffset - start] = Mark.declared;
