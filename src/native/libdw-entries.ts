@@ -67,6 +67,10 @@ export class Entry {
     return dw.hasAddress(this.die, address) === 1;
   }
 
+  has(name: number): boolean {
+    return dw.attribute(this.die, name, attribute) !== null;
+  }
+
   visitRanges(visit: RangeVisitor): void {
     visitRanges(this.die, visit);
   }

@@ -24,6 +24,7 @@ interface KnownFile {
 
 const OFFSETS_PER_REQUEST = 2048;
 const MAX_ATTEMPTS = 3;
+const MAX_MAP_FAILURES = 2;
 
 /** Starts the child process at once, so that it is ready by the time the first file is. */
 export function startSymbolizer(options: SymbolizerOptions): Symbolizer {
@@ -33,6 +34,8 @@ export function startSymbolizer(options: SymbolizerOptions): Symbolizer {
 class SymbolizerClient implements Symbolizer {
   private readonly files = new Map<number, KnownFile>();
   private readonly givenNotices = new Set<string>();
+  /** By process. A map that has failed too often is left alone, as each try may cost a restart. */
+  private readonly mapFailures = new Map<number, number>();
   private readonly queue: RequestQueue;
 
   constructor(private readonly options: SymbolizerOptions) {
@@ -85,6 +88,8 @@ class SymbolizerClient implements Symbolizer {
     lastChance = false,
   ): Promise<(SourceFunction | undefined)[]> {
     const { id, pid, innerPid, uid, startEpochMs, rootFd, exited } = process;
+    const failures = this.mapFailures.get(id) ?? 0;
+    if (failures >= MAX_MAP_FAILURES) return addresses.map(() => undefined);
     const names = await this.askUrgently(
       {
         method: 'nameJitCode',
@@ -92,6 +97,7 @@ class SymbolizerClient implements Symbolizer {
       },
       `the perf map of process ${pid}`,
     );
+    if (!names) this.mapFailures.set(id, failures + 1);
     return names ?? addresses.map(() => undefined);
   }
 
@@ -100,6 +106,7 @@ class SymbolizerClient implements Symbolizer {
   }
 
   forgetProcess(processId: number): void {
+    this.mapFailures.delete(processId);
     void this.queue.send({ method: 'forgetProcess', args: [processId] }, false);
   }
 

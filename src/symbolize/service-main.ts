@@ -4,6 +4,7 @@ import type { Notice } from '../profile/model';
 import { Debuginfod } from './debuginfod';
 import type { Request, ServiceMessage, ServiceSettings, Usage } from './protocol';
 import { Service } from './service';
+import { keepHeapSmall } from './small-heap';
 
 function send(message: ServiceMessage): void {
   process.send?.(message, () => {});
@@ -22,6 +23,8 @@ const service = new Service({
   onBetterNames: (fileId) => send({ kind: 'betterNames', fileId }),
 });
 
+const afterWork = keepHeapSmall();
+
 process.title = 'wallprof-symbols';
 // Not process.exit, which would wait for a download to end.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
@@ -32,5 +35,6 @@ process.on('message', async ({ method, args }: Request) => {
   } catch (error) {
     send({ kind: 'error', message: errorMessage(error) });
   }
+  afterWork();
 });
 send({ kind: 'ready' });

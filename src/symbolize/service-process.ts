@@ -11,6 +11,8 @@ export interface Failure {
 export type Outcome = { readonly value: unknown } | { readonly failure: Failure };
 
 const WATCHDOG_TICKS = 20;
+/** Left alone, glibc raises this threshold after the first large free, and then keeps what is freed. */
+const RETURN_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: '131072' };
 const OUTSIDE_SIGNALS: readonly string[] = ['SIGKILL', 'SIGTERM', 'SIGINT', 'SIGHUP'];
 
 /** One life of the child process. It takes one request at a time. */
@@ -34,7 +36,7 @@ export class ServiceProcess {
     // A process group of its own keeps Ctrl-C away from it: the recording still needs names after that.
     this.child = fork(distPath('symbol-service.js'), [JSON.stringify(settings)], {
       detached: true,
-      env,
+      env: { ...env, ...RETURN_FREED_MEMORY },
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

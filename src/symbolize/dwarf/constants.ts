@@ -20,12 +20,14 @@ export const Tag = {
 /** DW_AT_*, from section 7.5.4. */
 export const Attribute = {
   name: 0x03,
+  lowAddress: 0x11,
   compilationDirectory: 0x1b,
   upperBound: 0x2f,
   count: 0x37,
   memberOffset: 0x38,
   declarationLine: 0x3b,
   type: 0x49,
+  ranges: 0x55,
   callFile: 0x58,
   callLine: 0x59,
   linkageName: 0x6e,

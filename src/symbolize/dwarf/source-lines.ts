@@ -92,7 +92,8 @@ function inlinedCallsAt(scope: Entry, address: number, depth = 0): Entry[] {
     const { tag } = child;
     if (tag === Tag.inlinedCall && child.covers(address)) return [child, ...inlinedCallsAt(child, address, depth + 1)];
     if (tag !== Tag.lexicalBlock) continue;
-    // Not every block states its addresses, and some state fewer than the calls inside them.
+    // Not every block states its addresses.
+    if (!child.covers(address) && (child.has(Attribute.ranges) || child.has(Attribute.lowAddress))) continue;
     const calls = inlinedCallsAt(child, address, depth + 1);
     if (calls.length > 0) return calls;
   }

@@ -46,10 +46,8 @@ export class JitNames {
       }
     }
     const names = this.lookUp(addresses);
-    return addresses.map((address) => {
-      const text = names?.get(address);
-      return text === undefined ? undefined : readableJitName(text);
-    });
+    const functions = new Map([...new Set(names.values())].map((text) => [text, readableJitName(text)]));
+    return addresses.map((address) => functions.get(names.get(address) ?? ''));
   }
 
   close(): void {
@@ -99,9 +97,9 @@ export class JitNames {
     this.map = new PerfMap(fd);
   }
 
-  private lookUp(addresses: readonly number[]): Map<number, string> | undefined {
+  private lookUp(addresses: readonly number[]): Map<number, string> {
     const { map } = this;
-    if (!map) return undefined;
+    if (!map) return new Map();
     map.refresh();
     const buffered = this.stdio?.unwritten(map.fd);
     if (buffered) map.addUnwritten(buffered);

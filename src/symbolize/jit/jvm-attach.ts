@@ -24,37 +24,41 @@ export async function requestPerfMap(target: JitProcess, jvm: RunningProcess, ro
   const tmpFd = await locateInRoot(rootFd, '/tmp', constants.O_DIRECTORY);
   if (tmpFd === undefined) throw new Error('it has no /tmp');
   const tmp = `/proc/self/fd/${tmpFd}`;
-  const locateSocket = (): number | undefined =>
-    locateOnHost(`${tmp}/.java_pid${target.innerPid}`, constants.O_NOFOLLOW);
+  const [socket, trigger] = [`${tmp}/.java_pid${target.innerPid}`, `${tmp}/.attach_pid${target.innerPid}`];
+  const ask = (): Promise<string | undefined> => converse(target, locateOnHost(socket, constants.O_NOFOLLOW));
+  let triggered = false;
   try {
-    // A socket without a listener was left by an earlier JVM with this pid.
-    if (!hasThread(target.pid, 'Attach Listener')) {
+    let reply = await ask();
+    if (reply === undefined) {
       if (!awaitsAttachSignal(target.pid)) return false;
       if (await refusesAttach(jvm, rootFd)) throw new Error('attaching is disabled');
-      await startListener(target, `${tmp}/.attach_pid${target.innerPid}`);
+      // A JVM that gets SIGQUIT while this file exists starts to listen.
+      asUserOf(target.pid, () => {
+        rmSync(trigger, { force: true });
+        closeSync(openSync(trigger, 'wx', 0o600));
+      });
+      triggered = true;
+      process.kill(target.pid, 'SIGQUIT');
     }
-    const deadline = performance.now() + TIMEOUT_MS;
-    for (;;) {
-      const reply = await converse(target, locateSocket());
-      if (reply !== undefined) return checkReply(reply);
-      if (performance.now() > deadline) throw new Error('it does not listen');
+    for (const deadline = performance.now() + TIMEOUT_MS; reply === undefined; reply = await ask()) {
+      if (readTaskStat(target.pid)?.hasExited ?? true) return false;
+      if (performance.now() > deadline) throw new Error('it does not answer');
       await sleep(POLL_MS);
     }
+    return checkReply(reply);
   } finally {
+    if (triggered) rmSync(trigger, { force: true });
     closeSync(tmpFd);
     await dieWithParent();
   }
-}
-
-function hasThread(pid: number, name: string): boolean {
-  return threadIds(pid).some((tid) => readTaskStat(tid)?.name === name);
 }
 
 /** SIGQUIT kills any process that does not catch it, and makes other JVMs dump core files. */
 function awaitsAttachSignal(pid: number): boolean {
   const caught = BigInt(`0x${statusField(pid, 'SigCgt')[0] ?? 0}`);
   const isOurPid = readlinkSync('/proc/self') === String(process.pid);
-  return isOurPid && (caught & SIGQUIT_BIT) !== 0n && hasThread(pid, 'VM Thread') && hasThread(pid, 'Signal Dispatch');
+  const threads = new Set(threadIds(pid).map((tid) => readTaskStat(tid)?.name));
+  return isOurPid && (caught & SIGQUIT_BIT) !== 0n && threads.has('VM Thread') && threads.has('Signal Dispatch');
 }
 
 /** Such a JVM would answer the signal by printing its threads. */
@@ -69,22 +73,6 @@ async function refusesAttach({ argv, env, mappings }: RunningProcess, rootFd: nu
     return /sun\.rt\.jvmCapabilities\0+0/.test(bytes.toString('latin1', 0, readSync(fd, bytes)));
   } finally {
     closeSync(fd);
-  }
-}
-
-/** A JVM that gets SIGQUIT while the trigger file exists starts its listener. */
-async function startListener({ pid }: JitProcess, trigger: string): Promise<void> {
-  asUserOf(pid, () => {
-    rmSync(trigger, { force: true });
-    closeSync(openSync(trigger, 'wx', 0o600));
-  });
-  try {
-    process.kill(pid, 'SIGQUIT');
-    for (const deadline = performance.now() + TIMEOUT_MS; !hasThread(pid, 'Attach Listener'); await sleep(POLL_MS)) {
-      if (performance.now() > deadline || !readTaskStat(pid)) throw new Error('it does not answer');
-    }
-  } finally {
-    rmSync(trigger, { force: true });
   }
 }
 
