@@ -17,7 +17,7 @@ export interface FlameOptions {
   readonly wholeCells?: boolean;
   readonly maxDepth?: number;
   /** `name` keeps boxes in place while a live profile grows. The default is `size`. */
-  readonly order?: 'size' | 'name';
+  readonly order?: 'size' | 'name' | ((a: CallNode, b: CallNode) => number);
 }
 
 /** The rows of a flame graph in which `top` has the whole width. The boxes of a row go from left to right. */
@@ -39,6 +39,7 @@ export function flameLayout(top: CallNode, options: FlameOptions): FlameBox[][] 
       if (depth === maxDepth) continue;
       const children = node.children.filter((child) => child.total * scale >= minWidth);
       if (options.order === 'name') children.sort((a, b) => (a.name < b.name ? -1 : 1));
+      else if (typeof options.order === 'function') children.sort(options.order);
       let childLeft = left;
       for (const child of children) {
         next.push({ node: child, left: childLeft });

@@ -1,5 +1,5 @@
 import { NONE, type Profile } from '../profile/model';
-import { entryOf } from './memo';
+import { entryOf, perStackTable } from './memo';
 import { metricOf } from './metrics';
 import { sameReading } from './stack-table';
 import { Tally } from './tally';
@@ -46,17 +46,19 @@ export function stackList(profile: Profile): StackRow[] {
     }));
 }
 
-/** The profile with the kernel's share of each sample given to the function that entered the kernel. */
-export function withoutKernelFrames<Shown extends Profile>(profile: Shown): Shown {
-  const { stacks, frames, functions, samples } = profile;
+const userStacks = perStackTable(({ stacks, frames, functions }): Int32Array => {
+  const inKernel = Uint8Array.from(functions, (func) => Number(func.kind === 'kernel'));
   const user = new Int32Array(stacks.length);
   for (let stack = 0; stack < stacks.length; stack++) {
     const parent = stacks.parent[stack];
-    user[stack] =
-      parent !== NONE && functions[frames.func[stacks.frame[stack]]].kind === 'kernel' ? user[parent] : stack;
+    user[stack] = parent !== NONE && inKernel[frames.func[stacks.frame[stack]]] ? user[parent] : stack;
   }
-  return {
-    ...profile,
-    samples: { ...samples, stack: samples.stack.map((stack) => (stack === NONE ? NONE : user[stack])) },
-  };
+  return user;
+});
+
+/** The profile with the kernel's share of each sample given to the function that entered the kernel. */
+export function withoutKernelFrames<Shown extends Profile>(profile: Shown): Shown {
+  const user = userStacks(profile);
+  const stack = profile.samples.stack.map((each) => (each === NONE ? NONE : user[each]));
+  return { ...profile, samples: { ...profile.samples, stack } };
 }

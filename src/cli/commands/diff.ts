@@ -5,6 +5,7 @@ import { UsageError, WallprofError } from '../../errors';
 import type { Profile } from '../../profile/model';
 import { formatValue, plural } from '../../text/quantities';
 import { withExamples } from '../help';
+import { findTerminal, showProfile } from '../interactive';
 import { printNotice } from '../messages';
 import { addFilterOptions, type FilterFlags, filterFrom } from '../options/filter-options';
 import { limitOption, parsePercent } from '../options/view-options';
@@ -80,6 +81,16 @@ async function diff(first: string, second: string, flags: DiffFlags): Promise<vo
     import('../../aggregate/diff'),
   ]);
   const profiles = withCommonMetric(await loadProfile([first], printNotice), await loadProfile([second], printNotice));
+  const terminal = flags.ui ? await findTerminal() : undefined;
+  if (terminal) {
+    await showProfile(terminal, profiles[1], {
+      baseline: profiles[0],
+      filter: filterFrom(flags),
+      normalize: flags.normalize,
+    });
+    return;
+  }
+  if (flags.ui) printNotice({ message: 'there is no terminal for the UI, so the changes are printed' });
   await report(profiles, [first, second], flags);
 }
 
@@ -96,6 +107,9 @@ export function defineDiff(program: Command): void {
       new Option('--format <format>', 'svg is a red and blue flame graph (default: by -o, else text)').choices(FORMATS),
     )
     .addOption(new Option('--json', 'the same as --format json').implies({ format: 'json' }))
+    .addOption(
+      new Option('--ui', 'explore the changes in the terminal UI').conflicts(['format', 'json', 'output', 'failOver']),
+    )
     .option('-o, --output <file>', 'write here instead of to standard output')
     .addOption(
       new Option('--sort <cost>', 'order functions by the change in this (default: own)').choices([
