@@ -1,7 +1,7 @@
 import { NONE, type Profile } from '../profile/model';
-import { entryOf } from './memo';
+import { Groups } from './groups';
+import { perStackTable } from './memo';
 import { ownFunctionFinder } from './own-function';
-import { Tally } from './tally';
 
 /** Running or one kind of wait, with the program's own function in which most of it was spent. */
 export interface Activity {
@@ -11,26 +11,44 @@ export interface Activity {
   readonly ns: number;
 }
 
+/** A sum for `NONE` and one for each function, all zero between uses. Thousands of threads share it. */
+const scratchSums = perStackTable((profile) => new Float64Array(profile.functions.length + 1));
+
 export class ActivityCollector {
-  private readonly byWait = new Map<number, Tally<number>>();
+  private readonly byWait = new Groups();
+  private readonly functions: number[] = [];
+  private readonly times: number[] = [];
   private readonly functionOf: (stack: number) => number;
 
-  constructor(profile: Profile) {
+  constructor(private readonly profile: Profile) {
     this.functionOf = ownFunctionFinder(profile);
   }
 
   add(wait: number, stack: number, ns: number): void {
-    if (ns !== 0) entryOf(this.byWait, wait, () => new Tally<number>()).add(this.functionOf(stack), ns);
+    if (ns === 0) return;
+    this.functions.push(this.functionOf(stack));
+    this.byWait.add(wait, this.times.push(ns) - 1, ns);
   }
 
   /** Largest first. */
   activities(): Activity[] {
-    return [...this.byWait]
-      .map(([wait, functions]) => {
-        let ns = 0;
-        for (const part of functions.values()) ns += part;
-        return { wait, func: functions.largest()?.[0] ?? NONE, ns };
-      })
-      .sort((a, b) => b.ns - a.ns);
+    const { byWait } = this;
+    return byWait.ranked().map((group) => ({
+      wait: byWait.keys[group],
+      func: this.largestFunction(byWait.itemsOf(group)),
+      ns: byWait.sums[group],
+    }));
+  }
+
+  private largestFunction(entries: readonly number[]): number {
+    const sums = scratchSums(this.profile);
+    let largest = NONE;
+    for (const entry of entries) {
+      const func = this.functions[entry];
+      sums[func + 1] += this.times[entry];
+      if (sums[func + 1] > sums[largest + 1]) largest = func;
+    }
+    for (const entry of entries) sums[this.functions[entry] + 1] = 0;
+    return largest;
   }
 }

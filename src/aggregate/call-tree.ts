@@ -1,30 +1,12 @@
-import { type FunctionKind, NONE, type Profile, type Thread } from '../profile/model';
+import { NONE, type Profile, type Thread } from '../profile/model';
 import { functionLabel } from '../profile/stacks';
-import { entryOf } from './memo';
+import { addSlots, type Branches, type CallNode, type Identity, LazyNode, SELF, SLOTS } from './call-node';
+import { Groups } from './groups';
+import { entryOf, perStackTable } from './memo';
 import { metricOf } from './metrics';
 import { childLists, leafFunctions } from './stack-table';
 
-/**
- * A function at one place in a call tree. Children are worked out when first read, so a view pays only for what it
- * shows, however many stacks there are.
- */
-export interface CallNode {
-  /** A function's label, a thread's or process's name, or `all`. Unique among siblings. */
-  readonly name: string;
-  readonly kind: FunctionKind | 'root' | 'thread' | 'process';
-  /** `NONE` unless this is a function. */
-  readonly func: number;
-  /** The part of `total` that no child has. */
-  readonly self: number;
-  readonly total: number;
-  /** The parts of `total` that were running, runnable and blocked. In imports they may add up to less. */
-  readonly states: readonly number[];
-  /** In a tree of differences, the total before. */
-  readonly before?: number;
-  readonly parent: CallNode | undefined;
-  /** Largest first. */
-  readonly children: readonly CallNode[];
-}
+export type { CallNode };
 
 export interface CallTreeOptions {
   /** Leaves first, each above its callers. */
@@ -37,72 +19,44 @@ export interface CallTreeOptions {
   readonly split?: 'thread' | 'name' | 'process';
 }
 
-/** Values go in fours: those of an unknown state, then those of the three states. */
-const SLOTS = 4;
-
-type Identity = Pick<CallNode, 'name' | 'kind' | 'func'>;
-
-class LazyNode implements CallNode {
-  readonly name: string;
-  readonly kind: CallNode['kind'];
-  readonly func: number;
-  readonly total: number;
-  readonly states: readonly number[];
-  private grown: readonly CallNode[] | undefined;
-
-  constructor(
-    identity: Identity,
-    readonly parent: CallNode | undefined,
-    slots: readonly number[],
-    readonly self: number,
-    private readonly grow: (node: CallNode) => CallNode[],
-  ) {
-    this.name = identity.name;
-    this.kind = identity.kind;
-    this.func = identity.func;
-    this.total = slots[0] + slots[1] + slots[2] + slots[3];
-    this.states = slots.slice(1);
-  }
-
-  get children(): readonly CallNode[] {
-    this.grown ??= this.grow(this).sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1));
-    return this.grown;
-  }
+/** The stack table without the frames that a tree hides. */
+interface Shape {
+  /** For each stack, the innermost of its frames that is shown. */
+  readonly shown: Int32Array;
+  readonly callers: Int32Array;
 }
 
-interface Branch {
-  readonly slots: number[];
-  self: number;
-  readonly members: number[];
+const shapes = perStackTable(() => new Map<string, Shape>());
+
+function shapeOf(profile: Profile, { kernel = true, foldRecursion = false }: CallTreeOptions): Shape {
+  return entryOf(shapes(profile), `${kernel} ${foldRecursion}`, () => {
+    const leaves = leafFunctions(profile);
+    const { parent, length } = profile.stacks;
+    const hides = Uint8Array.from(profile.functions, (func) => Number(!kernel && func.kind === 'kernel'));
+    const shown = new Int32Array(length);
+    const callers = new Int32Array(length);
+    for (let stack = 0; stack < length; stack++) {
+      const outer = parent[stack] === NONE ? NONE : shown[parent[stack]];
+      const hidden =
+        outer !== NONE && (hides[leaves[stack]] === 1 || (foldRecursion && leaves[outer] === leaves[stack]));
+      shown[stack] = hidden ? outer : stack;
+      callers[stack] = outer;
+    }
+    return { shown, callers };
+  });
 }
 
-function newBranch(): Branch {
-  return { slots: [0, 0, 0, 0], self: 0, members: [] };
-}
-
-/** For each stack, the innermost of its frames that the tree shows. */
-function shownFrames(profile: Profile, options: CallTreeOptions): Int32Array {
-  const leaves = leafFunctions(profile);
-  const { parent, length } = profile.stacks;
-  const hides = Uint8Array.from(profile.functions, (func) =>
-    Number(options.kernel === false && func.kind === 'kernel'),
-  );
-  const shown = new Int32Array(length);
-  for (let stack = 0; stack < length; stack++) {
-    const outer = parent[stack] === NONE ? NONE : shown[parent[stack]];
-    const hidden =
-      outer !== NONE && (hides[leaves[stack]] === 1 || (options.foldRecursion && leaves[outer] === leaves[stack]));
-    shown[stack] = hidden ? outer : stack;
-  }
-  return shown;
-}
+/** For `topDown`. `localOf` is all `NONE` between uses. */
+const scratchSpace = perStackTable(({ stacks }) => ({
+  localOf: new Int32Array(stacks.length).fill(NONE),
+  reached: new Int32Array(stacks.length),
+}));
 
 class TreeGrower {
   private readonly values: Float64Array;
   private readonly leaves: Int32Array;
   private readonly shown: Int32Array;
-  /** Scratch space for `topDown`, all `NONE` between calls. */
-  private localOfStack: Int32Array | undefined;
+  private readonly callers: Int32Array;
 
   constructor(
     private readonly profile: Profile,
@@ -110,126 +64,139 @@ class TreeGrower {
   ) {
     this.values = metricOf(profile).values;
     this.leaves = leafFunctions(profile);
-    this.shown = shownFrames(profile, options);
+    ({ shown: this.shown, callers: this.callers } = shapeOf(profile, options));
   }
 
   root(): CallNode {
     const rows: number[] = [];
     for (let row = 0; row < this.values.length; row++) if (this.values[row] !== 0) rows.push(row);
-    return this.nodeOfRows({ name: 'all', kind: 'root', func: NONE }, undefined, rows);
+    const identity = (): Identity => ({ name: 'all', kind: 'root', func: NONE });
+    const { split } = this.options;
+    const top = this.groupRows(rows, () => 0, identity, split && ((items) => this.splitRows(items, split)));
+    const nothing = { ...top, groups: new Groups(), slots: [0, 0, 0, 0, 0], grow: () => top };
+    nothing.groups.add(0, NONE, 0);
+    return new LazyNode(undefined, rows.length > 0 ? top : nothing, 0);
   }
 
-  private nodeOfRows(identity: Identity, parent: CallNode | undefined, rows: number[]): CallNode {
+  /** Below these come the functions, unless `grow` puts another level between. */
+  private groupRows(
+    rows: number[],
+    keyOf: (row: number) => number,
+    identity: Branches['identity'],
+    grow?: Branches['grow'],
+  ): Branches {
     const { state, stack } = this.profile.samples;
-    const split = parent ? undefined : this.options.split;
-    const slots = [0, 0, 0, 0];
-    let self = 0;
+    const groups = new Groups();
+    const slots: number[] = [];
     for (const row of rows) {
-      slots[state[row] + 1] += this.values[row];
-      if (stack[row] === NONE && !split) self += this.values[row];
+      const at = addSlots(slots, groups.add(keyOf(row), row, this.values[row]));
+      slots[at + state[row] + 1] += this.values[row];
+      if (stack[row] === NONE && !grow) slots[at + SELF] += this.values[row];
     }
-    return new LazyNode(identity, parent, slots, self, (node) => {
-      if (split) return this.splitRows(node, rows, split);
-      const framed = rows.filter((row) => stack[row] !== NONE);
-      if (!this.options.inverted) return this.topDown(node, framed);
-      return this.bottomUp(
-        node,
-        framed.flatMap((row) => [row, this.shown[stack[row]]]),
-      );
-    });
+    return { groups, slots, identity, grow: grow ?? ((items) => this.functionsOf(items)) };
   }
 
-  private splitRows(parent: CallNode, rows: number[], split: 'thread' | 'name' | 'process'): CallNode[] {
+  private splitRows(rows: number[], split: 'thread' | 'name' | 'process'): Branches {
     const names = this.profile.threads.map((thread) => splitName(thread, split));
-    const groups = new Map<string, number[]>();
-    for (const row of rows) entryOf(groups, names[this.profile.samples.thread[row]], () => []).push(row);
+    const firsts = new Map<string, number>();
+    const keys = names.map((name, thread) => entryOf(firsts, name, () => thread));
     const kind = split === 'process' ? 'process' : 'thread';
-    return [...groups].map(([name, members]) => this.nodeOfRows({ name, kind, func: NONE }, parent, members));
+    const { thread } = this.profile.samples;
+    return this.groupRows(
+      rows,
+      (row) => keys[thread[row]],
+      (key) => ({ name: names[key], kind, func: NONE }),
+    );
   }
 
-  private callerOf(stack: number): number {
-    const parent = this.profile.stacks.parent[stack];
-    return parent === NONE ? NONE : this.shown[parent];
+  private functionsOf(rows: number[]): Branches {
+    const { stack } = this.profile.samples;
+    const framed = rows.filter((row) => stack[row] !== NONE);
+    if (!this.options.inverted) return this.topDown(framed);
+    return this.bottomUp(
+      framed,
+      framed.map((row) => this.shown[stack[row]]),
+    );
   }
 
-  private nodes(
-    parent: CallNode,
-    branches: Map<number, Branch>,
-    grow: (node: CallNode, members: number[]) => CallNode[],
-  ): CallNode[] {
-    return [...branches].map(([func, { slots, self, members }]) => {
-      const details = this.profile.functions[func];
-      const identity = { name: functionLabel(details), kind: details.kind, func };
-      return new LazyNode(identity, parent, slots, self, (node) => grow(node, members));
-    });
-  }
+  private readonly identity = (func: number): Identity => {
+    const details = this.profile.functions[func];
+    return { name: functionLabel(details), kind: details.kind, func };
+  };
 
-  /** `cursors` holds pairs: a sample row, and how far up its stack the walk has come. */
-  private bottomUp(parent: CallNode, cursors: number[]): CallNode[] {
-    const branches = new Map<number, Branch>();
-    for (let at = 0; at < cursors.length; at += 2) {
-      const row = cursors[at];
-      const branch = entryOf(branches, this.leaves[cursors[at + 1]], newBranch);
-      const caller = this.callerOf(cursors[at + 1]);
-      branch.slots[this.profile.samples.state[row] + 1] += this.values[row];
-      if (caller === NONE) branch.self += this.values[row];
-      else branch.members.push(row, caller);
+  /** `cursors` says how far up the stack of each row the walk has come. */
+  private bottomUp(rows: number[], cursors: number[]): Branches {
+    const { state } = this.profile.samples;
+    const groups = new Groups();
+    const slots: number[] = [];
+    for (let item = 0; item < rows.length; item++) {
+      const value = this.values[rows[item]];
+      const at = addSlots(slots, groups.add(this.leaves[cursors[item]], item, value));
+      slots[at + state[rows[item]] + 1] += value;
+      if (this.profile.stacks.parent[cursors[item]] === NONE) slots[at + SELF] += value;
     }
-    return this.nodes(parent, branches, (node, members) => this.bottomUp(node, members));
+    const grow = (items: number[]): Branches => {
+      const called = items.filter((item) => this.callers[cursors[item]] !== NONE);
+      return this.bottomUp(
+        called.map((item) => rows[item]),
+        called.map((item) => this.callers[cursors[item]]),
+      );
+    };
+    return { groups, slots, identity: this.identity, grow };
   }
 
   /** Numbers only the stacks that these rows reach, so that one thread of thousands costs only its own. */
   private reachedStacks(rows: number[]): { stacks: Int32Array; localOf: Int32Array } {
-    this.localOfStack ??= new Int32Array(this.shown.length).fill(NONE);
-    const localOf = this.localOfStack;
-    const reached: number[] = [];
-    for (const row of rows) {
-      const first = reached.length;
-      let at = this.shown[this.profile.samples.stack[row]];
-      for (; at !== NONE && localOf[at] === NONE; at = this.callerOf(at)) reached.push(at);
+    const { localOf, reached } = scratchSpace(this.profile);
+    const { shown, callers } = this;
+    const { stack } = this.profile.samples;
+    let count = 0;
+    for (let index = 0; index < rows.length; index++) {
+      const leaf = shown[stack[rows[index]]];
+      const first = count;
+      for (let at = leaf; at !== NONE && localOf[at] === NONE; at = callers[at]) count++;
       // Numbered from the far end, callers come before their callees.
-      for (let index = first; index < reached.length; index++) {
-        localOf[reached[index]] = first + reached.length - 1 - index;
+      for (let at = leaf, local = count - 1; local >= first; at = callers[at], local--) {
+        localOf[at] = local;
+        reached[local] = at;
       }
     }
-    const stacks = new Int32Array(reached.length);
-    for (let index = 0; index < reached.length; index++) stacks[localOf[reached[index]]] = reached[index];
-    return { stacks, localOf };
+    return { stacks: reached.slice(0, count), localOf };
   }
 
-  private topDown(top: CallNode, rows: number[]): CallNode[] {
+  private topDown(rows: number[]): Branches {
     const { stacks, localOf } = this.reachedStacks(rows);
     const { samples } = this.profile;
     const parents = new Int32Array(stacks.length);
-    const selves = new Float64Array(stacks.length);
-    const slots = new Float64Array(stacks.length * SLOTS);
+    const amounts = new Float64Array(stacks.length * SLOTS);
     for (const row of rows) {
-      const local = localOf[this.shown[samples.stack[row]]];
-      selves[local] += this.values[row];
-      slots[local * SLOTS + samples.state[row] + 1] += this.values[row];
+      const at = localOf[this.shown[samples.stack[row]]] * SLOTS;
+      amounts[at + SELF] += this.values[row];
+      amounts[at + samples.state[row] + 1] += this.values[row];
     }
     for (let local = stacks.length - 1; local >= 0; local--) {
-      const caller = this.callerOf(stacks[local]);
+      const caller = this.callers[stacks[local]];
       parents[local] = caller === NONE ? NONE : localOf[caller];
       localOf[stacks[local]] = NONE;
       if (caller === NONE) continue;
-      for (let slot = 0; slot < SLOTS; slot++) slots[parents[local] * SLOTS + slot] += slots[local * SLOTS + slot];
+      for (let slot = 0; slot < SELF; slot++) amounts[parents[local] * SLOTS + slot] += amounts[local * SLOTS + slot];
     }
 
     const { firstRoot, firstChild, nextSibling } = childLists(parents);
-    const grow = (parent: CallNode, firstSiblings: number[]): CallNode[] => {
-      const branches = new Map<number, Branch>();
+    const branchesOf = (firstSiblings: number[]): Branches => {
+      const groups = new Groups();
+      const slots: number[] = [];
       for (const first of firstSiblings) {
         for (let local = first; local !== NONE; local = nextSibling[local]) {
-          const branch = entryOf(branches, this.leaves[stacks[local]], newBranch);
-          for (let slot = 0; slot < SLOTS; slot++) branch.slots[slot] += slots[local * SLOTS + slot];
-          branch.self += selves[local];
-          branch.members.push(firstChild[local]);
+          const from = local * SLOTS;
+          const total = amounts[from] + amounts[from + 1] + amounts[from + 2] + amounts[from + 3];
+          const at = addSlots(slots, groups.add(this.leaves[stacks[local]], firstChild[local], total));
+          for (let slot = 0; slot < SLOTS; slot++) slots[at + slot] += amounts[from + slot];
         }
       }
-      return this.nodes(parent, branches, grow);
+      return { groups, slots, identity: this.identity, grow: branchesOf };
     };
-    return grow(top, [firstRoot]);
+    return branchesOf([firstRoot]);
   }
 }
 

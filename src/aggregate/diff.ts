@@ -156,11 +156,20 @@ class ComparedNode implements CallNode {
       for (const { name } of present) old.delete(name);
       const gone = [...old.values()].map((child) => {
         const empty = { name: child.name, kind: child.kind, func: NONE, self: 0, total: 0, states: [0, 0, 0] };
-        return new ComparedNode({ ...empty, parent: undefined, children: [] }, child, this, this.scale);
+        return new ComparedNode(
+          { ...empty, parent: undefined, children: [], childrenOver: () => [] },
+          child,
+          this,
+          this.scale,
+        );
       });
       this.grown = [...present, ...gone];
     }
     return this.grown;
+  }
+
+  childrenOver(least: number): readonly CallNode[] {
+    return this.children.filter((child) => child.total >= least);
   }
 }
 

@@ -180,12 +180,12 @@ class Findings {
       ...sure.map((spot) => this.wait(spot, spot.value)),
       // Doubtful waits of many threads count as those of one, and as no more than a fair part of the sure time.
       ...doubtful.map((spot) => {
-        const perThreadNs = spot.value / spot.byThread.size;
+        const perThreadNs = spot.value / spot.byThread().size;
         return this.wait(spot, sureNs < perThreadNs / 10 ? perThreadNs : Math.min(perThreadNs, sureNs / 10));
       }),
       ...ANYWHERE.map((reason): Candidate => {
         const spots = blocked.filter((spot) => spot.reason === reason);
-        const byThread = timeByThread(spots.map((spot) => ({ nsByThread: spot.byThread })));
+        const byThread = timeByThread(spots.map((spot) => ({ nsByThread: spot.byThread() })));
         const text = (): string => `${this.spent(byThread)} ${waitPhrase(reason, '')}.`;
         return { kind: 'wait', view: 'waits', weight: sumOf(spots, (spot) => spot.value), text };
       }),
@@ -194,14 +194,15 @@ class Findings {
 
   private wait(spot: Hotspot, weight: number): Candidate {
     const { profile } = this;
-    const { reason = 'unknown', func, details } = spot;
+    const { reason = 'unknown', func } = spot;
     const hasWakers = profile.wakeups.length > 0 && (reason === 'lock' || DOUBTFUL.includes(reason));
     const text = (): string => {
+      const details = spot.details();
       const [[largest, largestNs]] = details;
       const resource = spot.reason ? largest : '';
       const more = resource && largestNs < spot.value * 0.9 ? ` and ${plural(details.length - 1, 'other')}` : '';
       const waker = hasWakers ? this.wakerClause(spot) : '';
-      return `${this.spent(spot.byThread)}${inFunction(profile, func)} ${waitPhrase(reason, resource + more)}${waker}.`;
+      return `${this.spent(spot.byThread())}${inFunction(profile, func)} ${waitPhrase(reason, resource + more)}${waker}.`;
     };
     return { kind: reason === 'lock' ? 'lock' : 'wait', view: hasWakers ? 'wakers' : 'waits', weight, func, text };
   }
@@ -221,8 +222,9 @@ class Findings {
     const running = this.hotspots.filter((spot) => spot.state === RUNNING || spot.state === NONE);
     const total = sumOf(running, (spot) => spot.value);
     const named = running.filter((spot) => inFunction(profile, spot.func) && spot.value >= total * 0.08);
-    return named.slice(0, 3).map(({ name, func, value, state, details: [[leaf, inLeaf]] }) => {
+    return named.slice(0, 3).map(({ name, func, value, state, details }) => {
       const text = (): string => {
+        const [[leaf, inLeaf]] = details();
         const isCpu = unit === 'nanoseconds' && (state === RUNNING || metric === 'cpu');
         const what = isCpu ? 'the CPU time' : unit === 'nanoseconds' ? 'the time' : `all ${metric}`;
         const inside = leaf !== name && inLeaf >= value / 2 ? `, mostly inside ${leaf}` : '';

@@ -37,7 +37,7 @@ export function flameLayout(top: CallNode, options: FlameOptions): FlameBox[][] 
       if (width <= 0) continue;
       row.push({ node, depth, x, width });
       if (depth === maxDepth) continue;
-      const children = node.children.filter((child) => child.total * scale >= minWidth);
+      const children = [...node.childrenOver(minWidth / scale)];
       if (options.order === 'name') children.sort((a, b) => (a.name < b.name ? -1 : 1));
       else if (typeof options.order === 'function') children.sort(options.order);
       let childLeft = left;

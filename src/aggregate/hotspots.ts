@@ -1,9 +1,10 @@
 import { NONE, type Profile, type WaitReason } from '../profile/model';
+import { Groups } from './groups';
 import { entryOf } from './memo';
 import { metricOf } from './metrics';
 import { labelOf, ownFunctionFinder } from './own-function';
 import { leafFunctions } from './stack-table';
-import { Tally } from './tally';
+import type { Tally } from './tally';
 import { stateOfWait } from './wait-state';
 
 /** One of the program's own functions, running or waiting for one reason. Values are in the default metric. */
@@ -16,8 +17,8 @@ export interface Hotspot {
   readonly idle: boolean;
   readonly value: number;
   /** What it waited on, or while running the innermost functions. Largest first. */
-  readonly details: readonly (readonly [string, number])[];
-  readonly byThread: Tally<number>;
+  details(): (readonly [string, number])[];
+  byThread(): Tally<number>;
 }
 
 /** The profile in the programmer's terms: which function, doing what. Largest first. */
@@ -26,36 +27,35 @@ export function hotspotsOf(profile: Profile): Hotspot[] {
   const { values } = metricOf(profile);
   const functionOf = ownFunctionFinder(profile);
   const leaves = leafFunctions(profile);
-  const kinds = new Map<string, number>([['running', 0]]);
+  const kinds = new Map<string, number>();
   const kindOf = waits.map(({ reason, idle }) => entryOf(kinds, `${idle} ${reason}`, () => kinds.size));
-  const spots = new Map<number, { row: number; value: number; details: Tally<number>; byThread: Tally<number> }>();
+  const spots = new Groups();
   for (let row = 0; row < samples.length; row++) {
     if (values[row] === 0) continue;
-    const stack = samples.stack[row];
-    const wait = samples.wait[row];
     // An import can say that a thread was blocked without saying why.
-    const kind = wait === NONE ? kinds.size + samples.state[row] + 1 : kindOf[wait];
-    const key = (functionOf(stack) + 1) * (kinds.size + 4) + kind;
-    const spot = entryOf(spots, key, () => ({ row, value: 0, details: new Tally(), byThread: new Tally() }));
-    spot.value += values[row];
-    spot.byThread.add(samples.thread[row], values[row]);
-    spot.details.add(wait !== NONE || stack === NONE ? wait : leaves[stack], values[row]);
+    const kind = samples.wait[row] === NONE ? kinds.size + samples.state[row] + 1 : kindOf[samples.wait[row]];
+    spots.add((functionOf(samples.stack[row]) + 1) * (kinds.size + 4) + kind, row, values[row]);
   }
-  return [...spots.values()]
-    .sort((a, b) => b.value - a.value)
-    .map(({ row, value, details, byThread }) => {
-      const func = functionOf(samples.stack[row]);
-      const wait = samples.wait[row];
-      const detailOf = (index: number): string => (wait === NONE ? labelOf(profile, index) : waits[index].resource);
-      return {
-        func,
-        name: labelOf(profile, func),
-        state: wait === NONE ? samples.state[row] : stateOfWait(profile, wait),
-        reason: wait === NONE ? undefined : waits[wait].reason,
-        idle: wait !== NONE && waits[wait].idle,
-        value,
-        details: details.ranked().map(([index, part]) => [detailOf(index), part] as const),
-        byThread,
-      };
-    });
+
+  const detailOf = (row: number): number =>
+    samples.wait[row] !== NONE || samples.stack[row] === NONE ? samples.wait[row] : leaves[samples.stack[row]];
+  return spots.ranked().map((spot) => {
+    const row = spots.someItem(spot);
+    const func = functionOf(samples.stack[row]);
+    const wait = samples.wait[row];
+    return {
+      func,
+      name: labelOf(profile, func),
+      state: wait === NONE ? samples.state[row] : stateOfWait(profile, wait),
+      reason: wait === NONE ? undefined : waits[wait].reason,
+      idle: wait !== NONE && waits[wait].idle,
+      value: spots.sums[spot],
+      details: () =>
+        spots
+          .divide(spot, detailOf, values)
+          .ranked()
+          .map(([index, part]) => [wait === NONE ? labelOf(profile, index) : waits[index].resource, part]),
+      byThread: () => spots.divide(spot, (each) => samples.thread[each], values),
+    };
+  });
 }

@@ -1,5 +1,5 @@
-import type { Profile } from '../profile/model';
-import { entryOf } from './memo';
+import { NONE, type Profile } from '../profile/model';
+import { Groups } from './groups';
 import { labelOf, ownFunctionFinder } from './own-function';
 import { sameReading } from './stack-table';
 import { Tally } from './tally';
@@ -20,10 +20,47 @@ export interface Site {
   readonly nsByThread: ReadonlyMap<number, number>;
 }
 
+/** What is costly to work out is left until it is read, since a view shows few of many sites. */
+class CollectedSite implements Site {
+  readonly func: number;
+  readonly ns: number;
+
+  constructor(
+    private readonly entries: Entries,
+    private readonly group: number,
+    readonly name: string,
+  ) {
+    this.func = entries.byFunction.keys[group];
+    this.ns = entries.byFunction.sums[group];
+  }
+
+  get stack(): number {
+    return this.dividedBy(this.entries.stacks).largest()?.[0] ?? NONE;
+  }
+
+  get threads(): number[] {
+    return [...this.nsByThread.keys()];
+  }
+
+  get nsByThread(): Tally<number> {
+    return this.dividedBy(this.entries.threads);
+  }
+
+  private dividedBy(keys: readonly number[]): Tally<number> {
+    return this.entries.byFunction.divide(this.group, (entry) => keys[entry], this.entries.times);
+  }
+}
+
+interface Entries {
+  readonly threads: number[];
+  readonly stacks: number[];
+  readonly times: number[];
+  readonly byFunction: Groups;
+}
+
 /** Collects time by stack and thread, and gives it back largest first. */
 export class SiteCollector {
-  private readonly nsByStack = new Tally<number>();
-  private readonly threadsByFunction = new Map<number, Tally<number>>();
+  private readonly entries: Entries = { threads: [], stacks: [], times: [], byFunction: new Groups() };
   private readonly functionOf: (stack: number) => number;
 
   constructor(private readonly profile: Profile) {
@@ -31,30 +68,25 @@ export class SiteCollector {
   }
 
   add(thread: number, stack: number, ns: number): void {
-    this.nsByStack.add(stack, ns);
-    entryOf(this.threadsByFunction, this.functionOf(stack), () => new Tally<number>()).add(thread, ns);
+    const { threads, stacks, times, byFunction } = this.entries;
+    threads.push(thread);
+    stacks.push(stack);
+    byFunction.add(this.functionOf(stack), times.push(ns) - 1, ns);
   }
 
   stacks(): StackTime[] {
     const same = sameReading(this.profile);
     const merged = new Tally<number>();
-    for (const [stack, ns] of this.nsByStack) merged.add(same(stack), ns);
+    for (const [entry, stack] of this.entries.stacks.entries()) merged.add(same(stack), this.entries.times[entry]);
     return merged.ranked().map(([stack, ns]) => ({ stack, ns }));
   }
 
   sites(): Site[] {
-    const sites = new Map<number, { ns: number; stack: number; stackNs: number }>();
-    for (const [stack, ns] of this.nsByStack) {
-      const site = entryOf(sites, this.functionOf(stack), () => ({ ns: 0, stack, stackNs: ns }));
-      site.ns += ns;
-      if (ns > site.stackNs) Object.assign(site, { stack, stackNs: ns });
-    }
-    return [...sites]
-      .map(([func, { ns, stack }]) => {
-        const nsByThread = this.threadsByFunction.get(func) ?? new Tally<number>();
-        return { func, name: labelOf(this.profile, func), ns, stack, threads: [...nsByThread.keys()], nsByThread };
-      })
-      .sort((a, b) => b.ns - a.ns);
+    const { entries, profile } = this;
+    const { byFunction } = entries;
+    return byFunction
+      .ranked()
+      .map((group) => new CollectedSite(entries, group, labelOf(profile, byFunction.keys[group])));
   }
 }
 

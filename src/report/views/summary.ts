@@ -34,7 +34,9 @@ const MOST_HOTSPOTS = 10;
 const MOST_POOLS = 6;
 const MOST_REMARKS = 2;
 
-function doing({ reason, details, name, value, state, idle }: Hotspot): string {
+function doing(spot: Hotspot): string {
+  const { reason, name, value, state, idle } = spot;
+  const details = spot.details();
   const [[largest, part]] = details;
   if (reason) {
     const more = largest && part < value * 0.9 ? ` and ${details.length - 1} more` : '';
@@ -91,7 +93,7 @@ export const summaryView: View<SummaryData> = {
         function: name,
         state: state === NONE ? undefined : STATE_NAMES[state],
         reason,
-        resource: (reason && details[0][0]) || undefined,
+        resource: (reason && details()[0][0]) || undefined,
         idle,
         value: rounder(metric.unit)(value),
       })),
