@@ -4,6 +4,7 @@ import { frameRows } from './dwarf/frame-rows';
 import { readFrameSections } from './dwarf/frame-sections';
 import { analyseGaps } from './gaps/gap-rows';
 import { goRows } from './go-rows';
+import { isMonoImage, monoReturnRows } from './mono-images';
 import { RuleSet } from './rules';
 import type { UnwindTable } from './table-format';
 
@@ -15,6 +16,10 @@ export function compileUnwindTable(elf: ElfFile, debugFile?: ElfFile): UnwindTab
   const code = new CodeSegments(elf);
   const rules = new RuleSet();
   let rows = goRows(elf, code, rules);
-  for (const section of readFrameSections(elf, debugFile)) rows = rows.over(frameRows(section, code, rules));
+  const fromMono = isMonoImage(elf);
+  if (fromMono) rows = monoReturnRows(elf, code, rules);
+  for (const section of readFrameSections(elf, debugFile)) {
+    rows = rows.over(frameRows(section, code, rules, { skipEpilogues: fromMono && section.format === 'debug' }));
+  }
   return rows.over(analyseGaps(elf, code, rows, rules).rows).toTable(rules);
 }

@@ -43,6 +43,17 @@ describe.each([
     expect(buildId(elf)).not.toBe('');
   });
 
+  it('tells what was inlined', () => {
+    const elf = openElf(stripped);
+    const tables = readGoTables(elf) as GoTables;
+    const disassembly = execFileSync('objdump', ['--disassemble=main.work', full], { encoding: 'utf8' });
+    const [, address] = /(\w+):.*call.*<main.spin>/.exec(disassembly) ?? [];
+    const calls = tables.inlinedCallsAt(tables.functionAt(parseInt(address, 16)), parseInt(address, 16));
+    expect(calls.map(({ name }) => name)).toEqual(['main.work', 'main.outer', 'main.inner']);
+    const source = readFileSync(calls[0].sourceFile, 'utf8').split('\n');
+    expect(calls.map(({ line }) => source[line - 1].trim())).toEqual(['outer()', 'inner()', 'spin()']);
+  });
+
   it('gets the frame sizes that its .debug_frame had', () => {
     const original = openElf(full);
     const rules = new RuleSet();

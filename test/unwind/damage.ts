@@ -28,7 +28,7 @@ function readEverything(elf: ElfFile) {
     () => readFullSymbols(elf)?.name(0),
     () => readDynamicSymbols(elf)?.name(0),
     () => new FunctionStarts(elf).startOf(0x1100),
-    () => readGoTables(elf)?.positionAt(0, elf.entryAddress),
+    () => readGoTables(elf)?.inlinedCallsAt(0, elf.entryAddress),
   ];
   for (const read of readers) unlessDamaged(() => read(elf));
   const table = unlessDamaged(() => compileUnwindTable(elf));

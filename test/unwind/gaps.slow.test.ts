@@ -3,13 +3,14 @@ import { describe, expect, it } from 'vitest';
 import { CodeSegments } from '../../src/unwind/code-segments';
 import { compileUnwindTable } from '../../src/unwind/compile-table';
 import { analyseGaps } from '../../src/unwind/gaps/gap-rows';
-import { InstructionDecoder } from '../../src/unwind/gaps/instructions';
+import { Effect, InstructionDecoder } from '../../src/unwind/gaps/instructions';
 import { RSP } from '../../src/unwind/registers';
 import { RowList } from '../../src/unwind/row-list';
 import { RuleSet, ruleAt } from '../../src/unwind/rules';
 import { RuleKind } from '../../src/unwind/table-format';
 import { functionRange, LIBC, NODE, openElf } from '../support/elf';
 
+const MSCORLIB_IMAGE = '/usr/lib/mono/aot-cache/amd64/mscorlib.dll.so';
 const MUSL = '/lib/ld-musl-x86_64.so.1';
 
 /** What objdump makes of .text, padding left out. */
@@ -62,6 +63,24 @@ it("nearly all of musl's instructions get a rule", () => {
   const instructions = instructionsOf(MUSL);
   const unknown = instructions.filter(({ fileOffset }) => ruleAt(table, fileOffset).kind === RuleKind.unknown);
   expect(unknown.length / instructions.length).toBeLessThan(0.01);
+});
+
+it("Mono's misplaced epilogue rules are put right", () => {
+  const elf = openElf(MSCORLIB_IMAGE);
+  const table = compileUnwindTable(elf);
+  const rules = new RuleSet();
+  const derived = analyseGaps(elf, new CodeSegments(elf), new RowList(), rules).rows.toTable(rules);
+  const { start } = functionRange(elf, 'string_Concat_string_string');
+  const decoder = new InstructionDecoder(elf.read(start, 100_000));
+  const pairs = [];
+  for (let position = 0; position < 100_000; position = decoder.end) {
+    if (decoder.decode(position) === Effect.padding) continue;
+    pairs.push([table, derived].map((rows) => ruleAt(rows, start + position)));
+  }
+  const comparable = pairs.filter((pair) => pair.every((rule) => rule.baseRegister === RSP));
+  const differing = comparable.filter(([first, second]) => first.cfaOffset !== second.cfaOffset);
+  expect(comparable.length).toBeGreaterThan(10_000);
+  expect(differing.length / comparable.length).toBeLessThan(0.002);
 });
 
 it("V8's builtins follow rbp, but not before they have set it", ({ skip }) => {

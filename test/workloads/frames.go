@@ -31,9 +31,17 @@ func readClock() {
 	}
 }
 
+func inner() {
+	spin()
+}
+
+func outer() {
+	inner()
+}
+
 //go:noinline
 func work() {
-	spin()
+	outer()
 	readClock()
 	nap()
 }

@@ -15,10 +15,20 @@ const MAX_COMMON_PROGRAM_BYTES = 256;
 const TO_THE_END = -1;
 const SECTION_BYTES_PER_ROW = 6;
 
+export interface FrameOptions {
+  /** Ignores all changes between a remember_state and its restore_state. */
+  readonly skipEpilogues?: boolean;
+}
+
 /** Runs the call frame programs of a section (DWARF 5, section 6.4.2). */
-export function frameRows(section: FrameSection, code: CodeSegments, rules: RuleSet): RowList {
+export function frameRows(
+  section: FrameSection,
+  code: CodeSegments,
+  rules: RuleSet,
+  options: FrameOptions = {},
+): RowList {
   const entries = new FrameEntries(section, code);
-  const interpreter = new FrameInterpreter(entries, code, rules);
+  const interpreter = new FrameInterpreter(entries, code, rules, options.skipEpilogues ?? false);
   for (let entry = 0, damagedCount = 0; entry < entries.count && damagedCount < MAX_DAMAGED_ENTRIES; entry++) {
     if (!interpreter.addRows(entry)) damagedCount++;
   }
@@ -39,6 +49,7 @@ class FrameInterpreter {
     private readonly entries: FrameEntries,
     private readonly code: CodeSegments,
     private readonly rules: RuleSet,
+    private readonly skipEpilogues: boolean,
   ) {
     this.rows = new RowList(entries.section.bytes.length / SECTION_BYTES_PER_ROW);
     this.cursor = new ByteCursor(entries.section.bytes);
@@ -57,7 +68,8 @@ class FrameInterpreter {
       entries.seekProgram(entry, this.cursor);
       for (let distance = 0; distance !== TO_THE_END && this.fileOffset < end; ) {
         distance = this.runToNextRow(common);
-        if (distance !== 0) rows.add(this.fileOffset, this.state.ruleIndex(this.rules));
+        const state = this.skipEpilogues && this.rememberedCount > 0 ? this.remembered[0] : this.state;
+        if (distance !== 0) rows.add(this.fileOffset, state.ruleIndex(this.rules));
         this.fileOffset += distance;
       }
       rows.add(end, UNCOVERED);
