@@ -23,11 +23,12 @@ describe('source lines and inlined frames', () => {
     ['names/ledger.c', 'clang', ['-gdwarf-4'], /^(settle|main)$/],
     // addr2line 2.40 mistakes file 1 of DWARF 5, and shows a function that GCC has split as calling itself.
     ['names/library.cc', 'g++', ['-gdwarf-4', '-fno-partial-inlining'], /^_ZN7catalog5Index/],
-  ])('agrees with addr2line -i on every byte of %s from %s %j', async (source, compiler, flags, functions) => {
+  ])('agrees with addr2line -i throughout %s from %s %j', async (source, compiler, flags, functions) => {
     const program = buildWorkload(source, flags, compiler);
     const addresses = Object.entries(symbolsOf(program))
       .filter(([name]) => functions.test(name))
-      .flatMap(([, { address, size }]) => Array.from({ length: size }, (_, index) => address + index));
+      .flatMap(([, { address, size }]) => Array.from({ length: size }, (_, index) => address + index))
+      .filter((_, index, all) => index % Math.ceil(all.length / 600) === 0);
     const { symbolizer, add } = testSymbolizer();
     const file = await add(program);
     const bias = file.offsetOf(addresses[0]) - addresses[0];

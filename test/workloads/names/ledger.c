@@ -37,7 +37,7 @@ static __attribute__((noinline)) void settle(long amount) {
   pthread_mutex_unlock(&guard);
 }
 
-__asm__(".text\n.globl handwritten\nhandwritten: nop; nop; nop; ret\n");
+__asm__(".text\n.globl handwritten\nhandwritten: mov %rdi, %rax; ret\n");
 
 int main(int argc, char **argv) {
   settle(strlen(argv[0]) + argc);
