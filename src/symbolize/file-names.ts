@@ -8,11 +8,14 @@ import type { DebugFile, DebugFileFinder } from './debug-files';
 import { type DemangledName, demangle } from './demangle';
 import type { DebugInfo } from './dwarf/debug-info';
 import { FileSymbols } from './file-symbols';
-import { goFunctionAt, goName } from './go-names';
+import { goFunctionsAt } from './go-names';
 import { LinkageStubs } from './linkage-stubs';
 import { dieWithParent } from './parent-death';
-import type { CodeName } from './symbolizer';
+import type { CodeName, SourceFunction } from './symbolizer';
 import { offsetSuffix, unnamedCode } from './unnamed-code';
+
+/** `mov $SYS_rt_sigreturn, %rax; syscall` */
+const SIGNAL_RETURN = Buffer.from('48c7c00f0000000f05', 'hex');
 
 export interface NameSources {
   readonly file: DebugFile;
@@ -47,19 +50,9 @@ export class FileNames {
 
   code(fileOffset: number): CodeName {
     const address = this.elf.addressOf(fileOffset);
-    const { path } = this.sources.file;
-    if (address === undefined) return unnamedCode(path, fileOffset);
-    const [outermost, ...inlined] = this.debugInfo?.lines.framesAt(address) ?? [];
-    const go = this.go && unlessDamaged(() => this.go && goFunctionAt(this.go, address));
-    // The symbol table has the public name of a function, where DWARF has the one in its source.
-    const own = go ?? this.stubAt(address) ?? this.readable(this.symbolAt(address) ?? outermost?.symbol ?? '');
-    if (!own.name) return unnamedCode(path, this.functionStart(fileOffset) ?? fileOffset);
-    const { sourceFile = '', line = 0 } = outermost ?? go ?? {};
-    const functions = [{ ...own, sourceFile, line }];
-    for (const { symbol, ...position } of inlined) {
-      if (symbol) functions.push({ ...(go ? goName(symbol) : this.readable(symbol)), ...position });
-    }
-    return { functions, unnamed: false };
+    const functions = address === undefined ? undefined : this.functionsAt(address);
+    if (functions?.[0]?.name) return { functions, unnamed: false };
+    return unnamedCode(this.sources.file.path, this.functionStart(fileOffset) ?? fileOffset);
   }
 
   data(mappingFileOffset: number, distance: number): string | undefined {
@@ -76,6 +69,23 @@ export class FileNames {
 
   close(): void {
     this.debugInfo?.close();
+  }
+
+  private functionsAt(address: number): SourceFunction[] {
+    // A caller's position is one byte before its return address. But nothing calls the code that ends a signal
+    // handler, so that byte is another function's.
+    const next = unlessDamaged(() => this.elf.readAtAddress(address + 1, SIGNAL_RETURN.length));
+    if (next?.equals(SIGNAL_RETURN)) return [{ name: '__restore_rt', fullName: '', sourceFile: '', line: 0 }];
+    const go = this.go && goFunctionsAt(this.go, address);
+    if (go) return go;
+    const [outermost, ...inlined] = this.debugInfo?.lines.framesAt(address) ?? [];
+    // The symbol table has the public name of a function, where DWARF has the one in its source.
+    const own =
+      unlessDamaged(() => this.stubAt(address)) ?? this.readable(this.symbolAt(address) ?? outermost?.symbol ?? '');
+    return [
+      { ...own, sourceFile: outermost?.sourceFile ?? '', line: outermost?.line ?? 0 },
+      ...inlined.flatMap(({ symbol, ...position }) => (symbol ? { ...this.readable(symbol), ...position } : [])),
+    ];
   }
 
   private symbolAt(address: number): string | undefined {

@@ -1,20 +1,21 @@
+import { unlessDamaged } from '../elf/byte-source';
 import type { GoTables } from '../elf/go-tables';
-import type { DemangledName } from './demangle';
 import type { SourceFunction } from './symbolizer';
 
-/** Type arguments are dropped, as Go's own tracebacks do: `slices.Sort[...]`. */
-export function goName(symbol: string): DemangledName {
-  const [open, close] = [symbol.indexOf('['), symbol.lastIndexOf(']')];
-  const name = open >= 0 && close > open ? `${symbol.slice(0, open)}[...]${symbol.slice(close + 1)}` : symbol;
-  return { name, fullName: name === symbol ? '' : symbol };
+/** The function at the address and those inlined into it, outermost first. Undefined outside Go's code. */
+export function goFunctionsAt(tables: GoTables, address: number): SourceFunction[] | undefined {
+  return unlessDamaged(() => {
+    const index = tables.functionAt(address);
+    if (index < 0) return undefined;
+    return tables.inlinedCallsAt(index, address).map(({ name, sourceFile, line }) => {
+      const short = withoutTypeArguments(name);
+      return { name: short, fullName: short === name ? '' : name, sourceFile, line };
+    });
+  });
 }
 
-export function goFunctionAt(tables: GoTables, address: number): SourceFunction | undefined {
-  const index = tables.functionAt(address);
-  if (index < 0) return undefined;
-  const own = tables.positionAt(index, tables.functionAddress(index));
-  const here = tables.positionAt(index, address);
-  // A line in another file is of inlined code, and says nothing about this function.
-  const line = here?.sourceFile === own?.sourceFile ? (here?.line ?? 0) : 0;
-  return { ...goName(tables.functionName(index)), sourceFile: own?.sourceFile ?? '', line };
+/** As Go's own tracebacks have it: `slices.Sort[...]`. */
+export function withoutTypeArguments(name: string): string {
+  const [open, close] = [name.indexOf('['), name.lastIndexOf(']')];
+  return open >= 0 && close > open ? `${name.slice(0, open)}[...]${name.slice(close + 1)}` : name;
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { demangle } from '../../src/symbolize/demangle';
-import { goName } from '../../src/symbolize/go-names';
+import { withoutTypeArguments } from '../../src/symbolize/go-names';
 
 const SHORT_NAMES = [
   ['_ZNKSt6vectorIiSaIiEE2atEm', 'std::vector::at'],
@@ -50,7 +50,7 @@ describe('demangle', () => {
   });
 
   it("drops Go's type arguments", () => {
-    expect(goName('main.(*List[go.shape.[]int]).Push').name).toBe('main.(*List[...]).Push');
+    expect(withoutTypeArguments('main.(*List[go.shape.[]int]).Push')).toBe('main.(*List[...]).Push');
   });
 
   it('gives some name for any cut or altered symbol, and still works afterwards', () => {

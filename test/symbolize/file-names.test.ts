@@ -53,6 +53,13 @@ describe('names of code', () => {
     },
   );
 
+  it('names the return from a signal handler, also when stripped', async () => {
+    const program = buildWorkload('names/ledger.c', ['-static']);
+    execFileSync('strip', [program, '-o', join(scratch, 'static')]);
+    const file = await testSymbolizer().add(join(scratch, 'static'));
+    expect(await file.nameAt(symbolsOf(program).__restore_rt.address - 1)).toBe('__restore_rt');
+  });
+
   it('reads the vDSO', async () => {
     const { symbolizer } = testSymbolizer();
     expect((await symbolizer.addFile({ id: 1, path: '[vdso]' }))?.table.rowCount).toBeGreaterThan(5);

@@ -1,4 +1,4 @@
-// orders SECONDS: main calls serve, which calls checkout, which spins in price.
+// orders SECONDS: main calls serve, which calls checkout, which spins in price, inlined into it.
 package main
 
 import (
@@ -9,7 +9,6 @@ import (
 
 var total int
 
-//go:noinline
 func price() {
 	for i := 0; i < 200000; i++ {
 		total += i
