@@ -221,7 +221,9 @@ class Findings {
     const { name: metric, unit } = metricOf(profile);
     const running = this.hotspots.filter((spot) => spot.state === RUNNING || spot.state === NONE);
     const total = sumOf(running, (spot) => spot.value);
-    const named = running.filter((spot) => inFunction(profile, spot.func) && spot.value >= total * 0.08);
+    const named = running
+      .slice(0, MOST_FINDINGS)
+      .filter((spot, rank) => inFunction(profile, spot.func) && (rank === 0 || spot.value >= total * 0.08));
     return named.slice(0, 3).map(({ name, func, value, state, details }) => {
       const text = (): string => {
         const [[leaf, inLeaf]] = details();

@@ -44,7 +44,7 @@ const RUNTIME_NAME = new RegExp(
     // Mono and .NET
     '\\(wrapper |(System|Mono|Microsoft)[._]|Interop[./:]|wrapper_|.*[Tt]rampoline',
     // The JVM
-    '(\\S+ )?(java|javax|jdk|sun)\\.|Interpreter$|call_stub|StubRoutines|[iv]table (stub|chunks)|I2C/C2I',
+    '(\\S+ )?(java|javax|jdk|sun)[./]|Interpreter$|call_stub|StubRoutines|[iv]table (stub|chunks)|I2C/C2I',
     // V8
     '(Builtins?|BytecodeHandler|Stub|RegExp)[:_]|.* node:',
     // CPython
@@ -65,6 +65,7 @@ function rankOf(func: ProfileFunction, file: string): number {
   const inRuntime =
     (func.kind === 'native' && RUNTIME_FILE.test(file)) ||
     RUNTIME_NAME.test(func.name) ||
+    func.fullName.startsWith('(wrapper ') ||
     RUNTIME_SOURCE.test(func.sourceFile);
   if (inRuntime) return func.unnamed ? SYSTEM : RUNTIME;
   return func.unnamed ? OWN_UNNAMED : OWN;

@@ -62,10 +62,14 @@ export class Page {
     }
   }
 
-  /** A line to be copied, which the terminal may wrap but which is never cut. */
-  command(lead: string, command: string): void {
+  /** A command to be copied, so never cut. On a screen it joins the line before if there is room. */
+  command(command: string, indent: string): void {
     const text = printable(command);
-    this.lines.push(lead + (this.screen.color ? `\x1b[${SGR.cyan}m${text}\x1b[0m` : text));
+    const shown = this.screen.color ? `\x1b[${SGR.cyan}m${text}\x1b[0m` : text;
+    const last = this.lines.at(-1) ?? '';
+    const joins = this.screen.width !== undefined && displayWidth(`${last}  → ${text}`) <= this.width;
+    if (joins) this.lines[this.lines.length - 1] += `  → ${shown}`;
+    else this.lines.push(`${indent}→ ${shown}`);
   }
 
   /** An empty line, unless one is there already. */

@@ -3,7 +3,7 @@ import { type Hotspot, hotspotsOf } from '../../aggregate/hotspots';
 import { sumOf } from '../../aggregate/tally';
 import { sumSplits, type TimeSplit, threadTable } from '../../aggregate/threads';
 import { waitLabel } from '../../aggregate/wait-state';
-import { NONE, type Profile, STATE_NAMES, type StateName, type WaitReason } from '../../profile/model';
+import { NONE, type Profile, RUNNING, STATE_NAMES, type StateName, type WaitReason } from '../../profile/model';
 import { formatPercent, formatValue, plural } from '../../text/quantities';
 import { type MetricData, metricData, rounder } from '../json-values';
 import { STATE_SHADES } from '../text/charts';
@@ -34,7 +34,8 @@ const MOST_HOTSPOTS = 10;
 const MOST_POOLS = 6;
 const MOST_REMARKS = 2;
 
-function doing(spot: Hotspot): string {
+/** Where nothing waits, saying `running` in every row would add nothing. */
+function doing(spot: Hotspot, onlyRunning: boolean): string {
   const { reason, name, value, state, idle } = spot;
   const details = spot.details();
   const [[largest, part]] = details;
@@ -42,8 +43,9 @@ function doing(spot: Hotspot): string {
     const more = largest && part < value * 0.9 ? ` and ${details.length - 1} more` : '';
     return waitLabel({ reason, resource: largest + more }) + (idle ? ' (idle)' : '');
   }
-  const inside = largest !== name && part >= value / 2 ? `in ${largest}` : '';
-  return [state === NONE ? '' : STATE_NAMES[state], inside].filter(Boolean).join(' ');
+  const inside = largest !== name && part >= value / 2 ? largest : '';
+  if (onlyRunning) return inside;
+  return [state === NONE ? '' : STATE_NAMES[state], inside && `in ${inside}`].filter(Boolean).join(' ');
 }
 
 function printSplit(page: Page, { wallNs, runningNs, runnableNs, blockedNs }: TimeSplit): void {
@@ -59,14 +61,15 @@ function printSplit(page: Page, { wallNs, runningNs, runnableNs, blockedNs }: Ti
 function printFindings(page: Page, findings: readonly Finding[]): void {
   for (const [index, { kind, text, command }] of findings.entries()) {
     page.paragraph(text, kind === 'deadlock' ? 'red' : undefined, `${index + 1}. `);
-    page.command('   ', command);
+    page.command(command, '   ');
   }
 }
 
 function printHotspots(page: Page, profile: Profile, all: readonly Hotspot[], most: number): void {
-  const { unit, total } = metricData(profile);
+  const { metric, unit, total } = metricData(profile);
+  const onlyRunning = all.every(({ state }) => state === RUNNING || state === NONE);
   const [rows, rest] = limited(all, all.length <= most + 1 ? 0 : most);
-  const lines = rows.map((spot) => ({ ...spot, name: spot.name || '[no stack]', doing: doing(spot) }));
+  const lines = rows.map((spot) => ({ ...spot, name: spot.name || '[no stack]', doing: doing(spot, onlyRunning) }));
   const others = {
     value: sumOf(rest, (spot) => spot.value),
     name: `(${plural(rest.length, 'other')})`,
@@ -74,10 +77,14 @@ function printHotspots(page: Page, profile: Profile, all: readonly Hotspot[], mo
     state: NONE,
   };
   printTable(page, rest.length > 0 ? [...lines, others] : lines, [
-    { header: unit === 'nanoseconds' ? 'TIME' : 'VALUE', cell: (line) => formatValue(line.value, unit) },
+    { header: unit === 'nanoseconds' ? 'TIME' : metric.toUpperCase(), cell: (line) => formatValue(line.value, unit) },
     { header: '%', cell: (line) => formatPercent(line.value, total) },
     { header: 'FUNCTION', kind: 'name', cell: (line) => line.name },
-    { header: 'DOING', kind: 'path', cell: (line) => ({ text: line.doing, style: STATE_STYLES[line.state] }) },
+    {
+      header: onlyRunning ? 'MOSTLY INSIDE' : 'DOING',
+      kind: 'path',
+      cell: (line) => ({ text: line.doing, style: STATE_STYLES[line.state] }),
+    },
   ]);
 }
 
