@@ -27,7 +27,7 @@ export function hasWallTimeline(profile: Profile): boolean {
   return profile.timeline.length > 0 && profile.defaultMetric === 'wall';
 }
 
-/** The timeline in whole nanoseconds. Where merged recordings overlap, the earlier interval wins. */
+/** The timeline in whole nanoseconds, by when threads begin. Where merged recordings overlap, the earlier interval wins. */
 export function timelineSpans({ timeline }: Profile): ThreadSpans {
   const { thread, stack, state, wait, wakerThread, startNs, durationNs } = timeline;
   const threads: ThreadSpans = new Map();

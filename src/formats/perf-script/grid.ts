@@ -63,9 +63,10 @@ export class PerfScriptGrid {
   /** Yields the text of each tick. Run it to its end before feeding the next profile. */
   *feed(profile: Profile): Generator<string> {
     const textOf = stackTexts(profile);
+    // Threads that have yet to begin, the earliest last.
     const waiting = [...timelineSpans(profile)]
       .map(([thread, spans]) => new ThreadCursor(threadText(profile.threads[thread]), spans, textOf))
-      .sort((a, b) => b.spans[0].start - a.spans[0].start);
+      .reverse();
     const alive = new Set<ThreadCursor>();
     const endNs = profile.windows.reduce((latest, window) => Math.max(latest, window.endNs), profile.meta.durationNs);
     for (; !this.done && this.tick * this.intervalNs - this.originNs < endNs; this.tick++) {

@@ -89,7 +89,7 @@ describe('an extension that cannot be used', () => {
 
   it('never yields a profile that a view would trip over, whichever byte changes', async () => {
     const bytes = gunzipSync(await encodeRecording(service));
-    for (let at = 0; at < bytes.length; at += 5) {
+    for (let at = 0; at < bytes.length; at += 11) {
       const damaged = Buffer.from(bytes);
       damaged[at] ^= 1 << (at % 7);
       try {

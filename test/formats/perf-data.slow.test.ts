@@ -1,0 +1,45 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import { functionTable } from '../../src/aggregate/functions';
+import { buildWorkload } from '../support/programs';
+import { loadWithNotices, scratchFiles } from './support/files';
+import { stackTotals } from './support/profiles';
+
+const { directory, load } = scratchFiles();
+afterEach(() => vi.unstubAllEnvs());
+
+function record(flags: string[]): string {
+  const path = join(directory, 'perf.data');
+  const program = buildWorkload('counted.c', ['-O0', '-fno-omit-frame-pointer']);
+  execFileSync('perf', ['record', '-qN', '-e', 'cpu-clock:u', '-F', '499', ...flags, '-o', path, '--', program]);
+  return path;
+}
+
+describe.each([
+  ['call chains', ['-g']],
+  ['DWARF call chains', ['--call-graph=dwarf,1024']],
+  ['no call chains', []],
+])('perf.data with %s', (_, flags) => {
+  it('has the totals of perf report', async () => {
+    const path = record(flags);
+    const args = ['report', '-i', path, '--stdio', '--no-children', '-g', 'none', '-F', 'period,sym'];
+    const report = execFileSync('perf', args, { encoding: 'utf8' });
+    const { profile } = await loadWithNotices([path]);
+    const { metric, rows } = functionTable(profile);
+    expect(metric).toMatchObject({ unit: 'nanoseconds', total: Number(/Event count .*: (\d+)/.exec(report)?.[1]) });
+    expect(rows[0]).toMatchObject({ name: 'burn', self: Number(/(\d+) +\[\.\] burn/.exec(report)?.[1]) });
+    if (flags.length > 0) expect(Object.keys(stackTotals(profile)).join()).toContain('main;often;burn');
+    expect(profile.threads.at(-1)?.pid).toBeGreaterThan(0);
+  });
+});
+
+it('perf.data is read gzipped, and a cut file or a missing perf is explained', async () => {
+  const bytes = readFileSync(record([]));
+  expect(stackTotals((await load(gzipSync(bytes))).profile)).toEqual(stackTotals((await load(bytes)).profile));
+  await expect(load(bytes.subarray(0, 60))).rejects.toThrow(/perf script failed on it: \S/);
+  vi.stubEnv('PATH', directory);
+  await expect(load(bytes)).rejects.toThrow('perf is not installed');
+});

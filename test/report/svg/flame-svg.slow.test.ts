@@ -1,0 +1,71 @@
+import { describe, expect, it } from 'vitest';
+import { diffTree } from '../../../src/aggregate/diff';
+import { BLOCKED, RUNNING } from '../../../src/profile/model';
+import { renderFlameSvg, writeSvg } from '../../../src/report/svg/flame-svg';
+import { printable } from '../../../src/text/printable';
+import { headlessBrowser } from '../../formats/support/browser';
+import { scratchFiles } from '../../formats/support/files';
+import { HOSTILE_NAMES, recordingOf, SERVICE } from '../../formats/support/profiles';
+
+const browser = headlessBrowser();
+const { save } = scratchFiles();
+
+async function show(svg: string) {
+  const { page, problems } = await browser.open(save(svg, 'flame.svg'));
+  const box = (name: string) => page.locator(`[data-name="${name}"] rect`).first();
+  const share = async (name: string) => Number(await box(name).getAttribute('width')) / 1180;
+  const redOverBlue = async (name: string) => {
+    const fill = (await box(name).getAttribute('fill')) ?? '';
+    return Math.sign(Number.parseInt(fill.slice(1, 3), 16) - Number.parseInt(fill.slice(5), 16));
+  };
+  return { page, problems, box, share, redOverBlue };
+}
+
+describe('the SVG flame graph', () => {
+  it('sizes boxes by time, colours them by state and describes them', async () => {
+    const { page, problems, box, share, redOverBlue } = await show(writeSvg(recordingOf(SERVICE)).join(''));
+    expect(await share('query')).toBeCloseTo(0.45, 4);
+    expect([await redOverBlue('render'), await redOverBlue('query')]).toEqual([1, -1]);
+    await box('handle').hover();
+    expect(await page.textContent('#details')).toBe('handle (1.00 s, 50.0%; running 100 ms, blocked 900 ms)');
+    expect(problems).toEqual([]);
+  });
+
+  it('zooms on a click and back', async () => {
+    const { page, box, share } = await show(writeSvg(recordingOf(SERVICE)).join(''));
+    await box('handle').click();
+    expect([await share('main'), await share('query')]).toEqual([1, expect.closeTo(0.9, 4)]);
+    expect(await box('compress').isVisible()).toBe(false);
+    await page.click('#reset');
+    expect(await share('query')).toBeCloseTo(0.45, 4);
+    expect(await box('compress').isVisible()).toBe(true);
+  });
+
+  it('searches, counting nested matches once', async () => {
+    const { page } = await show(writeSvg(recordingOf(SERVICE)).join(''));
+    page.once('dialog', (dialog) => dialog.accept('^(query|read)$'));
+    await page.click('#search');
+    expect([await page.textContent('#matched'), await page.locator('.found').count()]).toEqual(['Matched: 45.0%', 2]);
+  });
+
+  it('keeps hostile names as text', async () => {
+    const profile = recordingOf([[HOSTILE_NAMES[0], HOSTILE_NAMES, RUNNING, 10]]);
+    const titled = { ...profile, meta: { ...profile.meta, title: HOSTILE_NAMES[1] } };
+    const { page, problems } = await show(writeSvg(titled).join(''));
+    const names = await page.$$eval('[data-name]', (boxes) => boxes.map((box) => box.getAttribute('data-name')));
+    expect(names.slice(2)).toEqual(HOSTILE_NAMES.map((name) => printable(name).replace('\uffff', '\ufffd')));
+    expect([await page.evaluate('globalThis.hacked'), problems]).toEqual([undefined, []]);
+  });
+
+  it('draws what grew in red and what shrank in blue', async () => {
+    const timed = (renderMs: number, queryMs: number) =>
+      recordingOf([
+        ['server', 'main;render', RUNNING, renderMs],
+        ['server', 'main;query', BLOCKED, queryMs],
+      ]);
+    const root = diffTree(timed(500, 500), timed(200, 800));
+    const { redOverBlue, page } = await show(renderFlameSvg(root, { title: 'diff', unit: 'nanoseconds' }));
+    expect([await redOverBlue('query'), await redOverBlue('render'), await redOverBlue('main')]).toEqual([1, -1, 0]);
+    expect(await page.textContent('[data-name="query"] title')).toContain('was 500 ms: +300 ms, +60.0%');
+  });
+});
