@@ -77,7 +77,9 @@ function noteExistingChildren(pids: readonly number[], onNotice: NoticeListener)
   const family = new Set(pids);
   const processes = userProcesses().filter((stat) => !isProfiler(stat));
   const childrenOf = new Map<number, number[]>();
-  for (const { id, parentPid } of processes) childrenOf.set(parentPid, [...(childrenOf.get(parentPid) ?? []), id]);
+  for (const { id, parentPid } of processes) {
+    if (!childrenOf.get(parentPid)?.push(id)) childrenOf.set(parentPid, [id]);
+  }
   for (const pid of family) for (const child of childrenOf.get(pid) ?? []) family.add(child);
 
   const leftOut = family.size - pids.length;

@@ -8,9 +8,15 @@ import { profileContainer, type RunningContainer, shortId } from './known-contai
 /** Beyond this the cache starts afresh, so that an agent on a busy node does not grow. */
 const MOST_CACHED = 4096;
 const TREE_LIFETIME_MS = 1000;
+/** A runtime may record a container only after its first process has appeared. */
+const DOUBT_LIFETIME_MS = 5000;
 
 function isWithin(path: string, ancestor: string): boolean {
   return `${path}/`.startsWith(`${ancestor}/`);
+}
+
+function isNamed({ id, name }: Container): boolean {
+  return name === id || name !== shortId(id);
 }
 
 /** Innermost first. */
@@ -40,13 +46,16 @@ class CachingDirectory implements ContainerDirectory {
       if (this.answers.size >= MOST_CACHED) this.answers.clear();
       answer = this.identify(paths);
       this.answers.set(key, answer);
+      void answer.then((container) => {
+        if (!container || !isNamed(container)) setTimeout(() => this.answers.delete(key), DOUBT_LIFETIME_MS).unref();
+      });
     }
     return answer;
   }
 
   /** The process's cgroups, less those that it shares with the profiler: from there, it is in no container. */
   private foreignPaths(cgroupId: number, pid: number): string[] {
-    const paths = cgroupPathsOf(pid);
+    let paths = cgroupPathsOf(pid);
     const unified = paths.get('');
     const directory = this.mount && unified !== undefined ? cgroupDirectory(this.mount, unified) : undefined;
     if (directory && cgroupIdAt(directory) === cgroupId) {
@@ -55,8 +64,7 @@ class CachingDirectory implements ContainerDirectory {
     } else {
       // The process has exited or moved, or its cgroup lies outside the profiler's cgroup namespace.
       const path = this.pathsById.get(cgroupId) ?? this.searchTree(cgroupId);
-      if (path !== undefined) paths.clear();
-      if (path !== undefined) paths.set('', path);
+      if (path !== undefined) paths = new Map([['', path]]);
     }
     return ['', 'pids'].flatMap((hierarchy) => {
       const path = paths.get(hierarchy) ?? '/';
@@ -81,14 +89,15 @@ class CachingDirectory implements ContainerDirectory {
     if (named.length === 0) {
       // Only containerd and bare runc give a container such a cgroup, and their files tell: no socket is asked.
       const { containersInTaskState } = await import('./runtime-places');
-      const found = containersInTaskState().find(
+      const found = containersInTaskState((id) => shortId(id) === id).find(
         ({ cgroupPath }) => cgroupPath && paths.some((path) => isWithin(path, cgroupPath)),
       );
       return found && profileContainer(found);
     }
-    const isNamed = (container: Container): boolean => container.name !== shortId(container.id);
     const withId = (id: string): RunningContainer | undefined =>
       this.running.find((container) => container.id === id && isNamed(container));
+    // A search that is under way may have begun before this container did.
+    await this.search;
     if (!withId(named[0].id)) await this.searchRuntimes();
     // A container inside a container, as under kind, may be known only by the outer one's name.
     const found = named.map(({ id }) => withId(id)).find(Boolean);

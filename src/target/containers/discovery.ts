@@ -3,9 +3,12 @@ import { WallprofError } from '../../errors';
 import { type CgroupMount, cgroupMounts, cgroupTree, isCgroupPopulated } from '../../host/cgroups';
 import type { NoticeListener } from '../target';
 import { containerNamedBy } from './cgroup-names';
-import { askEngine } from './engine-api';
+import { askEngine, type Engine } from './engine-api';
 import { type KnownContainer, type RunningContainer, shortId } from './known-container';
 import { containersInStores, containersInTaskState, engines } from './runtime-places';
+
+/** An engine that hangs costs its timeout once in this time. Meanwhile its files serve. */
+const REST_AFTER_FAILURE_MS = 30_000;
 
 /** Version 2, and one hierarchy of version 1 for the runtimes that leave version 2 alone on a hybrid host. */
 function searchedMounts(): CgroupMount[] {
@@ -38,7 +41,7 @@ function directoryAtPath(mounts: readonly CgroupMount[], path = ''): string | un
  * not used, since they may be stale or belong to another PID namespace.
  */
 export class ContainerDiscovery {
-  private readonly reported = new Set<string>();
+  private readonly failedAtMs = new Map<string, number>();
 
   constructor(private readonly onNotice: NoticeListener) {}
 
@@ -46,9 +49,10 @@ export class ContainerDiscovery {
     const fromEngines = await this.askEngines();
     const mounts = searchedMounts();
     const inCgroups = containersInCgroups(mounts);
-    const known = [...fromEngines, ...containersInStores((id) => inCgroups.has(id)), ...containersInTaskState()];
+    const inStores = containersInStores((id) => inCgroups.has(id));
+    const known: KnownContainer[] = [...fromEngines, ...inStores, ...containersInTaskState(), ...inCgroups.values()];
     const byDirectory = new Map<string, RunningContainer>();
-    for (const container of [...known, ...inCgroups.values()] as KnownContainer[]) {
+    for (const container of known) {
       const cgroupDirectory =
         inCgroups.get(container.id)?.cgroupDirectory ?? directoryAtPath(mounts, container.cgroupPath);
       // Several layers know of one container, and the first has the name that its user knows.
@@ -60,14 +64,15 @@ export class ContainerDiscovery {
   }
 
   private async askEngines(): Promise<KnownContainer[]> {
-    const answers = engines().map((engine) =>
+    const isRested = ({ address }: Engine): boolean =>
+      performance.now() - (this.failedAtMs.get(address) ?? Number.NEGATIVE_INFINITY) > REST_AFTER_FAILURE_MS;
+    const ask = (engine: Engine): Promise<KnownContainer[]> =>
       askEngine(engine).catch((error: unknown) => {
         if (!(error instanceof WallprofError)) throw error;
-        if (!this.reported.has(engine.address)) this.onNotice({ message: error.message, fix: error.fix });
-        this.reported.add(engine.address);
+        if (!this.failedAtMs.has(engine.address)) this.onNotice({ message: error.message, fix: error.fix });
+        this.failedAtMs.set(engine.address, performance.now());
         return [];
-      }),
-    );
-    return (await Promise.all(answers)).flat();
+      });
+    return (await Promise.all(engines().filter(isRested).map(ask))).flat();
   }
 }

@@ -69,7 +69,7 @@ export function containersInStores(hasCgroup: IdFilter): KnownContainer[] {
 }
 
 /** The tasks of containerd and of bare runc, which may have any id and any cgroup. */
-export function containersInTaskState(): KnownContainer[] {
+export function containersInTaskState(isWanted: IdFilter = () => true): KnownContainer[] {
   const userDirectories = activeUids().map((uid) => `/run/user/${uid}`);
   // Rootless containerd has a /run of its own, in the mount namespace of RootlessKit's child.
   const rootless = userDirectories.flatMap((directory) => {
@@ -77,7 +77,7 @@ export function containersInTaskState(): KnownContainer[] {
     return pid > 0 ? [`/proc/${pid}/root/run/containerd`] : [];
   });
   return [
-    ...[...CONTAINERD_STATE_DIRECTORIES, ...rootless].flatMap(readContainerdState),
-    ...['/run', ...userDirectories].flatMap((directory) => readRuncState(`${directory}/runc`)),
+    ...[...CONTAINERD_STATE_DIRECTORIES, ...rootless].flatMap((state) => readContainerdState(state, isWanted)),
+    ...['/run', ...userDirectories].flatMap((directory) => readRuncState(`${directory}/runc`, isWanted)),
   ];
 }

@@ -5,7 +5,7 @@ import { expandCgroupsPath, podmanPodOf } from './cgroup-names';
 import { type KnownContainer, shortId } from './known-container';
 import { listAt, parseJson, readJson, textAt, valueAt } from './untrusted-json';
 
-/** Stopped containers can number thousands, so their files are read only for the ids that pass this. */
+/** Containers can number thousands, so files are read only for the ids that pass this. */
 export type IdFilter = (id: string) => boolean;
 
 /** DATA_ROOT/containers/ID/config.v2.json */
@@ -66,11 +66,11 @@ export function readContainerStorage(root: string, hasCgroup: IdFilter): KnownCo
 }
 
 /** STATE/io.containerd.runtime.v2.task/NAMESPACE/ID/config.json, which exists while the task does. */
-export function readContainerdState(stateDirectory: string): KnownContainer[] {
+export function readContainerdState(stateDirectory: string, isWanted: IdFilter): KnownContainer[] {
   const tasks = join(stateDirectory, 'io.containerd.runtime.v2.task');
   return listOptional(tasks).flatMap((namespace) =>
     listOptional(join(tasks, namespace)).flatMap((id) => {
-      const config = readJson(join(tasks, namespace, id, 'config.json'));
+      const config = isWanted(id) && readJson(join(tasks, namespace, id, 'config.json'));
       if (!config) return [];
       const cgroupPath = expandCgroupsPath(textAt(config, 'linux', 'cgroupsPath') ?? '');
       const runtime = namespace === 'moby' ? 'docker' : 'containerd';
@@ -80,9 +80,9 @@ export function readContainerdState(stateDirectory: string): KnownContainer[] {
 }
 
 /** ROOT/ID/state.json */
-export function readRuncState(root: string): KnownContainer[] {
+export function readRuncState(root: string, isWanted: IdFilter): KnownContainer[] {
   return listOptional(root).flatMap((id) => {
-    const state = readJson(join(root, id, 'state.json'));
+    const state = isWanted(id) && readJson(join(root, id, 'state.json'));
     if (!state) return [];
     const directory = textAt(state, 'cgroup_paths', '') ?? textAt(state, 'cgroup_paths', 'pids') ?? '';
     const cgroupPath = directory.replace(/^\/sys\/fs\/cgroup(\/(unified|pids)(?=\/))?/, '');
