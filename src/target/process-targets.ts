@@ -13,9 +13,10 @@ import { plural } from '../text/quantities';
 import { candidateList } from './candidates';
 import type { NoticeListener, Target } from './target';
 
-/** The profiler's children are its helpers. */
+/** This process and its symbolizer. A program that uses the library may have children of its own. */
 export function isProfiler(stat: TaskStat): boolean {
-  return stat.id === process.pid || stat.parentPid === process.pid;
+  if (stat.parentPid !== process.pid) return stat.id === process.pid;
+  return commandLineOf(stat.id).some((word) => /^wallprof-symbols|\/symbol-service\.js$/.test(word));
 }
 
 function requireUserTask(id: number, noun: 'process' | 'thread'): TaskStat {

@@ -56,11 +56,11 @@ class CachingDirectory implements ContainerDirectory {
   /** The process's cgroups, less those that it shares with the profiler: from there, it is in no container. */
   private foreignPaths(cgroupId: number, pid: number): string[] {
     let paths = cgroupPathsOf(pid);
-    const unified = paths.get('');
-    const directory = this.mount && unified !== undefined ? cgroupDirectory(this.mount, unified) : undefined;
+    const unified = paths.get('') ?? '/';
+    const directory = this.mount && !unified.startsWith('/..') ? cgroupDirectory(this.mount, unified) : undefined;
     if (directory && cgroupIdAt(directory) === cgroupId) {
       if (this.pathsById.size >= MOST_CACHED) this.pathsById.clear();
-      this.pathsById.set(cgroupId, unified ?? '/');
+      this.pathsById.set(cgroupId, unified);
     } else {
       // The process has exited or moved, or its cgroup lies outside the profiler's cgroup namespace.
       const path = this.pathsById.get(cgroupId) ?? this.searchTree(cgroupId);
