@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { encodePlainPprof } from '../../formats/pprof/write';
+import { setImmediate } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { plainPprofBytes } from '../../formats/pprof/write';
 import type { Profile } from '../../profile/model';
 import { type Series, seriesOf, seriesProfile } from './series';
 import type { Labels } from './services';
@@ -33,15 +35,17 @@ async function* encodeSeries(profile: Profile, series: Series): AsyncGenerator<E
     const part = seriesProfile(profile, series.kind, rows);
     // The server takes two profiles of one series and one time for copies, and keeps one.
     const meta = { ...part.meta, startEpochMs: part.meta.startEpochMs + 2 * partNumber };
-    const packed =
+    const bytes =
       part.samples.length > MOST_SAMPLES
         ? undefined
-        : await encodePlainPprof({ ...part, meta }, { labels: ['state', 'wait'] });
-    // A gzip stream ends with its unpacked length.
-    const weightBytes = (packed?.readUInt32LE(packed.length - 4) ?? 0) + JSON.stringify(labels).length;
-    if (packed && (weightBytes <= HEAVIEST_REQUEST_BYTES || rows.length === 1)) {
+        : plainPprofBytes({ ...part, meta }, { labels: ['state', 'wait'] });
+    const weightBytes = (bytes?.length ?? 0) + JSON.stringify(labels).length;
+    // The recording shares this thread, and has buffers to drain.
+    await setImmediate();
+    if (bytes && (weightBytes <= HEAVIEST_REQUEST_BYTES || rows.length === 1)) {
       partNumber++;
-      const samples = [{ ID: randomUUID(), rawProfile: packed.toString('base64') }];
+      // Most are so small that handing them to the thread pool would cost more than packing them.
+      const samples = [{ ID: randomUUID(), rawProfile: gzipSync(bytes, { level: 3 }).toString('base64') }];
       yield { json: JSON.stringify({ labels, samples }), weightBytes };
     } else {
       const half = rows.length >> 1;
