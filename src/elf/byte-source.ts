@@ -70,9 +70,9 @@ export function readInt64(view: DataView, offset: number): number {
 const MAX_STRING_BYTES = 65_536;
 
 /** The text up to the next zero byte; empty when `offset` is outside `bytes`. */
-export function readString(bytes: Buffer, offset: number): string {
+export function readString(bytes: Buffer, offset: number, maxBytes: number = MAX_STRING_BYTES): string {
   if (!(offset >= 0 && offset < bytes.length)) return '';
-  const limit = Math.min(bytes.length, offset + MAX_STRING_BYTES);
+  const limit = Math.min(bytes.length, offset + maxBytes);
   let end = offset;
   while (end < limit && bytes[end] !== 0) end++;
   return bytes.toString('utf8', offset, end);

@@ -80,8 +80,8 @@ export class GoTables {
     return this.textAddress + this.indexWord(2 * index);
   }
 
-  functionName(index: number): string {
-    return readString(this.bytes, this.namesAt + this.field(index, Field.name));
+  functionName(index: number, maxBytes?: number): string {
+    return readString(this.bytes, this.namesAt + this.field(index, Field.name), maxBytes);
   }
 
   /** The function that covers `address`, or -1. */

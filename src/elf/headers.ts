@@ -103,7 +103,7 @@ function readSections(source: ByteSource, header: DataView): Section[] {
     const nameOffset = view.getUint32(at, true);
     const flags = view.getUint32(at + 8, true);
     return {
-      name: readString(names.subarray(nameOffset, nameOffset + MAX_SECTION_NAME_BYTES), 0),
+      name: readString(names, nameOffset, MAX_SECTION_NAME_BYTES),
       type: view.getUint32(at + 4, true),
       executable: (flags & 0x4) !== 0,
       compressed: (flags & 0x800) !== 0,

@@ -56,8 +56,8 @@ export class SymbolTable {
   }
 
   /** As the linker knows it: mangled, and in .symtab sometimes with an `@VERSION`. */
-  name(index: number): string {
-    return readString(this.strings, this.nameOffsets[index]);
+  name(index: number, maxBytes?: number): string {
+    return readString(this.strings, this.nameOffsets[index], maxBytes);
   }
 
   isFunction(index: number): boolean {

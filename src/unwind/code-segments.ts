@@ -1,6 +1,8 @@
 import type { ElfFile, Segment } from '../elf/elf-file';
 import { MAX_FILE_OFFSET } from './row-list';
 
+const MAX_CODE_SEGMENTS = 64;
+
 /** Turns the addresses of a file's code into the file offsets that its table is sorted by. */
 export class CodeSegments {
   readonly segments: readonly Segment[];
@@ -9,6 +11,7 @@ export class CodeSegments {
     const limit = Math.min(elf.size, MAX_FILE_OFFSET);
     this.segments = elf.loadSegments
       .filter((segment) => segment.executable && segment.fileOffset < limit)
+      .slice(0, MAX_CODE_SEGMENTS)
       .map((segment) => ({ ...segment, fileSize: Math.min(segment.fileSize, limit - segment.fileOffset) }));
   }
 

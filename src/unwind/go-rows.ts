@@ -14,6 +14,8 @@ const SIGNAL_RETURNS = new Set(inRuntime('sigreturn sigreturn__sigaction'));
 /** Go 1.16 has no flag for these. */
 const STACK_SWITCHERS = new Set(inRuntime('systemstack asmcgocall cgocallback nanotime1 walltime1 gogo clone'));
 
+const MAX_RUNTIME_NAME_BYTES = 32;
+
 const SETS_RBP = [
   { opcode: Buffer.from('4889e5', 'hex'), length: 3 }, // mov rbp, rsp
   { opcode: Buffer.from('488d6c24', 'hex'), length: 5 }, // lea rbp, [rsp+N]
@@ -34,7 +36,7 @@ export function goRows(elf: ElfFile, code: CodeSegments, rules: RuleSet): RowLis
       const start = code.fileOffsetOf(address, size);
       if (start < previousEnd || size <= 0) continue;
       previousEnd = start + size;
-      const name = tables.functionName(index);
+      const name = tables.functionName(index, MAX_RUNTIME_NAME_BYTES);
       if (ROOTS.has(name)) {
         rows.addRange(start, start + size, FixedRule.root);
       } else if (SIGNAL_RETURNS.has(name)) {

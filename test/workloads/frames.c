@@ -1,6 +1,7 @@
 // Calls work() through every kind of frame that is hard to unwind.
 //   frames once            goes through each on the main thread and exits
 //   frames MS [CASE...]    repeats each on a thread named after it, alternately running and sleeping
+//   frames MS asleep       sleeps once and for good in those that suit a debugger
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <pthread.h>
@@ -20,7 +21,7 @@
 // After a call, keeps it from becoming a jump.
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 
-static int once;
+static int once, asleep;
 static volatile int scratch_bytes = 200;
 
 FRAME static void frameless_leaf(void) {
@@ -28,7 +29,7 @@ FRAME static void frameless_leaf(void) {
 }
 
 FRAME static void work(void) {
-  struct timespec now, nap = {0, once ? 1 : 8000000};
+  struct timespec now, nap = {asleep * 1000, once ? 1 : 8000000};
   for (int i = 0; i < (once ? 1 : 4000); i++) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     frameless_leaf();
@@ -141,6 +142,8 @@ static int is_chosen(const char *name, int count, char **names) {
 int main(int argc, char **argv) {
   if (argc < 2) return 2;
   once = strcmp(argv[1], "once") == 0;
+  asleep = argc == 3 && strcmp(argv[2], "asleep") == 0;
+  char *sleepers[] = {"plain", "signalled", "other_stack", "realigned", "large_frame", "deep", "ends_in_call"};
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
   sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
   // push rbp; mov rbp, rsp; call rdi; pop rbp; ret
@@ -149,7 +152,8 @@ int main(int argc, char **argv) {
 
   for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
     pthread_t thread;
-    if (!is_chosen(CASES[i].name, argc - 2, argv + 2)) continue;
+    const char *name = CASES[i].name;
+    if (asleep ? !is_chosen(name, 7, sleepers) : !is_chosen(name, argc - 2, argv + 2)) continue;
     if (!once) pthread_create(&thread, NULL, repeat, (void *)&CASES[i]);
     else if (CASES[i].steppable) CASES[i].enter();
   }

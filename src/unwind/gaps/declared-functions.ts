@@ -5,6 +5,9 @@ import { interpreterPath } from '../../elf/identity';
 import { readDynamicSymbols, readFullSymbols } from '../../elf/symbols';
 import type { CodeSegments } from '../code-segments';
 
+const MAX_FUNCTIONS = 250_000;
+const MAX_NAME_BYTES = 1024;
+
 export interface DeclaredFunction {
   readonly fileOffset: number;
   readonly size: number;
@@ -19,11 +22,11 @@ export function declaredFunctions(
 ): DeclaredFunction[] {
   const functions: DeclaredFunction[] = [];
   const symbols = unlessDamaged(() => readFullSymbols(elf) ?? readDynamicSymbols(elf));
-  for (let index = 0; symbols && index < symbols.count; index++) {
+  for (let index = 0; symbols && index < symbols.count && functions.length < MAX_FUNCTIONS; index++) {
     if (!symbols.isFunction(index)) continue;
     const fileOffset = code.fileOffsetOf(symbols.addresses[index], 1);
     if (!wanted(fileOffset)) continue;
-    const name = symbols.name(index);
+    const name = symbols.name(index, MAX_NAME_BYTES);
     // The cold part of a function is entered by a jump, with the frame already built.
     if (!/\.cold(\.\d+)?$/.test(name)) functions.push({ fileOffset, size: symbols.sizes[index], name });
   }
