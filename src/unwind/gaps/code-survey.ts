@@ -9,7 +9,11 @@ export const Mark = {
   addressTaken: 8,
   /** Control does not simply fall into it: it follows a jump, a return, a trap or a call, and any padding. */
   blockStart: 16,
+  /** A block that starts with push rbp; mov rbp, rsp. */
+  prologue: 32,
 } as const;
+
+const PUSH_RBP = 0x55;
 
 export const FUNCTION_START = Mark.declared | Mark.called;
 
@@ -27,6 +31,9 @@ export function surveyCode(code: Uint8Array, marks: Uint8Array, absoluteAddress:
     const effect = decoder.decode(position);
     const isFiller = effect === Effect.padding || effect === Effect.trap || effect === Effect.invalid;
     if (startsBlock && !isFiller) marks[position] |= Mark.blockStart;
+    if (effect === Effect.rbpFromStack && marks[position - 1] & Mark.blockStart && code[position - 1] === PUSH_RBP) {
+      marks[position - 1] |= Mark.prologue;
+    }
     if (effect !== Effect.padding) startsBlock = isFiller || endsBlock(effect);
 
     if (effect === Effect.call) mark(decoder.operand, Mark.called);

@@ -255,7 +255,7 @@ export class FrameAnalysis {
       next = decoder.end;
       if (this.stepsLeft-- <= 0) return false;
     }
-    if (next >= marks.length || marks[next] & FUNCTION_START) return true;
+    if (next >= marks.length || marks[next] & (FUNCTION_START | Mark.prologue)) return true;
     const paddedPrologue = next !== returnAddress && decoder.effect === Effect.push;
     if (marks[next] & Mark.jumpedTo && !paddedPrologue) {
       // If the call never returns, the jump knows the frame better, so let it come first.
