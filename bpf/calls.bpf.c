@@ -1,0 +1,43 @@
+// `wallprof calls`: exact counts and latencies of system calls and functions.
+#include "counting/probes.h"
+#include "counting/syscalls.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+// Attached only for slow calls, whose time is split by the thread's clock.
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next) {
+  follow_switch(preempted, previous, next);
+  return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_new_task, struct task_struct *task, __u64 clone_flags) {
+  struct thread *thread = follow_new_task(task, clone_flags);
+  if (thread && call_settings.sets_probes && control.recording && !(clone_flags & CLONE_THREAD))
+    send_news(NEWS_OF_FORK, task, thread->ids.pid, 0);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task) {
+  bool is_new = !thread_of(task);
+  struct thread *thread = follow_exec(task);
+  if (!thread || !control.recording)
+    return 0;
+  if (is_new && call_settings.counts_syscalls)
+    enter_syscall(task, SYS_execve);
+  if (call_settings.sets_probes) {
+    bpf_task_storage_delete(&open_calls, task);
+    send_news(NEWS_OF_EXEC, task, thread->ids.pid, 0);
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task) {
+  struct thread *thread = live_thread_of(task);
+  if (thread)
+    follow_exit(thread);
+  return 0;
+}

@@ -1,0 +1,116 @@
+// Picks up the target's threads and runs their clocks, for objects that count. Counting lasts while
+// `control.recording` is set, and ends at `control.window_start_ns`.
+#pragma once
+#include "../threads.h"
+#include "abi.h"
+
+#define PF_EXITING 0x4
+
+struct following following SEC(".data.following");
+
+static __always_inline struct thread *live_thread_of(struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  return thread && thread->state != STATE_EXITED ? thread : 0;
+}
+
+// These two return the thread if it belongs to the target.
+static __always_inline struct thread *follow_new_task(struct task_struct *task, __u64 clone_flags) {
+  struct task_struct *parent = bpf_get_current_task_btf();
+  if ((thread_of(parent) && follows(parent, clone_flags)) || is_in_scope(address_of(task)))
+    return adopt(task, STATE_RUNNABLE);
+  return 0;
+}
+
+static __always_inline struct thread *follow_exec(struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  if (thread) {
+    read_thread_ids(address_of(task), &thread->ids);
+    return thread;
+  }
+  if (claim_launched_command(task))
+    following.launched_tgid = task->tgid;
+  else if (!is_in_scope(address_of(task)))
+    return 0;
+  return adopt(task, STATE_RUNNING);
+}
+
+// Returns whether `next` belongs to the target.
+static __always_inline bool follow_switch(bool preempted, struct task_struct *previous, struct task_struct *next) {
+  struct thread *leaving = live_thread_of(previous), *arriving = live_thread_of(next);
+  if (!leaving && !arriving)
+    return false;
+  __u64 now_ns = bpf_ktime_get_ns();
+  if (leaving)
+    change_state(leaving, STATE_RUNNING, !preempted && previous->__state ? STATE_BLOCKED : STATE_RUNNABLE, now_ns);
+  if (arriving)
+    change_state(arriving, arriving->state == STATE_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE, STATE_RUNNING, now_ns);
+  return arriving;
+}
+
+static __always_inline void follow_exit(struct thread *thread) {
+  change_state(thread, STATE_RUNNING, STATE_EXITED, bpf_ktime_get_ns());
+  __sync_fetch_and_add(&following.exit_count, 1);
+}
+
+static __always_inline void describe_times(struct thread_times *times, struct task_struct *task,
+                                           const struct thread *thread, __u32 state) {
+  __u64 end_ns = control.window_start_ns;
+  struct boundary boundary;
+  describe_boundary(&boundary, thread, state, end_ns);
+  compiler_barrier();
+  if (end_ns && thread->window_start_ns == end_ns)
+    boundary = thread->boundary;
+  *times = (struct thread_times){
+      .id = thread->id,
+      .pid = thread->ids.pid,
+      .tid = thread->ids.tid,
+      .process_id = process_id_of(address_of(task)),
+      .adopted_ns = thread->adopted_ns,
+      .exit_ns = state == STATE_EXITED ? thread->since_ns : 0,
+      .running_ns = boundary.total_ns[STATE_RUNNING],
+      .runnable_ns = boundary.total_ns[STATE_RUNNABLE],
+      .blocked_ns = boundary.total_ns[STATE_BLOCKED],
+  };
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task) {
+  struct thread *thread = thread_of(task);
+  if (thread && (thread->state == STATE_BLOCKED || (thread->state == STATE_UNKNOWN && !is_on_cpu(task))))
+    change_state(thread, STATE_BLOCKED, STATE_RUNNABLE, bpf_ktime_get_ns());
+  return 0;
+}
+
+// The profiler runs these two itself. Its own clock may be in a time namespace.
+SEC("raw_tp")
+int begin_counting(void *context) {
+  control.recording_start_ns = bpf_ktime_get_ns();
+  control.recording = true;
+  return 0;
+}
+
+SEC("raw_tp")
+int end_counting(void *context) {
+  control.recording = false;
+  control.window_start_ns = bpf_ktime_get_ns();
+  return 0;
+}
+
+SEC("iter/task")
+int sweep(struct bpf_iter__task *context) {
+  struct task_struct *task = context->task;
+  if (!task)
+    return 0;
+  struct thread *thread = thread_of(task);
+  if (!thread && !(task->flags & PF_EXITING) && is_in_scope(address_of(task)))
+    thread = adopt(task, STATE_UNKNOWN);
+  if (!thread || thread->state == STATE_EXITED)
+    return 0;
+  __u32 state = thread->state;
+  if (state == STATE_UNKNOWN)
+    state = is_on_cpu(task) ? STATE_RUNNING : task->__state ? STATE_BLOCKED : STATE_RUNNABLE;
+  struct thread_times times = {};
+  describe_times(&times, task, thread, state);
+  bpf_seq_write(context->meta->seq, &times, sizeof times);
+  return 0;
+}

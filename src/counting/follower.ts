@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Control } from '../loader/abi';
+import type { BpfObject } from '../loader/bpf-object';
+import { readU64 } from '../loader/bytes';
+import { KernelScope } from '../loader/kernel-scope';
+import { checkCommand, type LaunchedCommand, launchCommand } from '../target/launch';
+import { resolveTarget } from '../target/resolve';
+import type { NoticeListener, Target, TargetSpec } from '../target/target';
+import { shellWord } from '../text/shell';
+import { Following, ThreadTimes } from './abi';
+
+/** What is counted, and for how long. */
+export interface CountingOptions {
+  readonly target: TargetSpec;
+  readonly followsChildren: boolean;
+  readonly durationNs?: number;
+  /** Ends the counting early, with a result. */
+  readonly stop: AbortSignal;
+  readonly onNotice: NoticeListener;
+  /** From now on nothing is missed. */
+  onBegin?(): void;
+}
+
+/** A target that has been checked: a command that can be launched, or something that runs already. */
+export type Subject =
+  | { readonly title: string; readonly argv: readonly string[]; readonly asRoot?: boolean }
+  | ({ readonly argv?: undefined } & Target);
+
+export async function resolveSubject(spec: TargetSpec, onNotice: NoticeListener): Promise<Subject> {
+  if (spec.kind !== 'command') return resolveTarget(spec, onNotice);
+  checkCommand(spec.argv, spec.asRoot);
+  return { title: spec.argv.map(shellWord).join(' '), argv: spec.argv, asRoot: spec.asRoot };
+}
+
+export interface FollowedThread {
+  /** Never used twice, unlike a tid. */
+  readonly id: number;
+  readonly pid: number;
+  readonly tid: number;
+  /** Changes when the process calls exec. */
+  readonly processId: number;
+  readonly adoptedNs: number;
+  /** 0 while it lives. */
+  readonly exitNs: number;
+  readonly runningNs: number;
+  readonly runnableNs: number;
+  readonly blockedNs: number;
+}
+
+export function readThreadTimes(bytes: Buffer, at: number): FollowedThread {
+  return {
+    id: bytes.readUInt32LE(at + ThreadTimes.id),
+    pid: bytes.readUInt32LE(at + ThreadTimes.pid),
+    tid: bytes.readUInt32LE(at + ThreadTimes.tid),
+    processId: readU64(bytes, at + ThreadTimes.processId),
+    adoptedNs: readU64(bytes, at + ThreadTimes.adoptedNs),
+    exitNs: readU64(bytes, at + ThreadTimes.exitNs),
+    runningNs: readU64(bytes, at + ThreadTimes.runningNs),
+    runnableNs: readU64(bytes, at + ThreadTimes.runnableNs),
+    blockedNs: readU64(bytes, at + ThreadTimes.blockedNs),
+  };
+}
+
+export interface FollowerHooks {
+  readonly pollMs: number;
+  onPoll(): void | Promise<void>;
+  /** With the target's live threads: before counting begins, and then about once a second. */
+  onSweep(threads: readonly FollowedThread[]): void | Promise<void>;
+  onBegin?(): void;
+}
+
+/** The programs of bpf/counting/following.h that the profiler runs itself. */
+export const FOLLOWER_PROGRAMS = ['introduce_profiler', 'begin_counting', 'end_counting', 'sweep'];
+/** The programs that every such object defines and attaches, and those that only the threads' clocks need. */
+export const LIFE_PROGRAMS = ['on_exit', 'on_exec', 'on_new_task'];
+export const CLOCK_PROGRAMS = ['on_switch', 'on_wakeup'];
+
+const SWEEP_INTERVAL_MS = 1000;
+const SWEEP_INTERVAL_AFTER_EXIT_MS = 50;
+
+/** TypeScript's side of bpf/counting/following.h: launches or tracks the target until counting ends. */
+export class Follower {
+  private readonly scope: KernelScope;
+  private readonly control: Buffer;
+  private readonly following: Buffer;
+  private command: LaunchedCommand | undefined;
+  private commandHasExited = false;
+
+  constructor(
+    private readonly object: BpfObject,
+    readonly subject: Subject,
+    private readonly options: CountingOptions,
+  ) {
+    this.scope = new KernelScope(object, options.followsChildren);
+    this.control = object.memory('.data.control', Control.BYTES);
+    this.following = object.memory('.data.following', Following.BYTES);
+  }
+
+  get startNs(): number {
+    return readU64(this.control, Control.recordingStartNs);
+  }
+
+  get endNs(): number {
+    return readU64(this.control, Control.windowStartNs);
+  }
+
+  /** One of the loss counters of bpf/abi.h. */
+  counter(index: number): number {
+    return readU64(this.control, Control.counters + 8 * index);
+  }
+
+  /** Picks up tasks that are in scope, and returns every live thread of the target. */
+  sweep(): FollowedThread[] {
+    const bytes = this.object.iterate('sweep');
+    return Array.from({ length: bytes.length / ThreadTimes.BYTES }, (_, index) =>
+      readThreadTimes(bytes, index * ThreadTimes.BYTES),
+    );
+  }
+
+  /** Counts until the time is up, the target has gone or the caller stops it. */
+  async count(hooks: FollowerHooks): Promise<void> {
+    const { subject, object } = this;
+    if (subject.argv) {
+      this.scope.expectCommand();
+      object.run('begin_counting');
+      this.command = launchCommand({ argv: subject.argv, asRoot: subject.asRoot, output: 'inherit' });
+    } else {
+      this.scope.update(await subject.scope());
+      await hooks.onSweep(this.sweep());
+      object.run('begin_counting');
+    }
+    try {
+      hooks.onBegin?.();
+      this.options.onBegin?.();
+      await this.watch(hooks);
+    } finally {
+      object.run('end_counting');
+    }
+  }
+
+  /** Ends a launched command that still runs, as perf does, and returns its exit status. Call it in any case. */
+  async endCommand(): Promise<number | undefined> {
+    const { command } = this;
+    if (!command) return undefined;
+    // Ctrl-C has reached the command too, so it may be on its way out.
+    if (this.options.stop.aborted) await Promise.race([command.exited, sleep(200, undefined, { ref: false })]);
+    const endsItself = this.commandHasExited;
+    command.signal('SIGTERM');
+    command.signal('SIGCONT');
+    const status = await command.exited;
+    return endsItself || this.options.stop.aborted ? status : 0;
+  }
+
+  private async watch(hooks: FollowerHooks): Promise<void> {
+    const { subject, options } = this;
+    const deadlineMs = performance.now() + (options.durationNs ?? Number.POSITIVE_INFINITY) / 1e6;
+    let wake = (): void => {};
+    this.command?.exited.then(() => {
+      this.commandHasExited = true;
+      wake();
+    });
+    let sweptMs = performance.now();
+    let exitCount = 0;
+    while (!options.stop.aborted && !this.commandHasExited && performance.now() < deadlineMs) {
+      await hooks.onPoll();
+      const exitCountNow = this.following.readUInt32LE(Following.exitCount);
+      const mayHaveEnded = !subject.argv && subject.endsWithItsThreads && exitCountNow !== exitCount;
+      if (performance.now() - sweptMs > (mayHaveEnded ? SWEEP_INTERVAL_AFTER_EXIT_MS : SWEEP_INTERVAL_MS)) {
+        [sweptMs, exitCount] = [performance.now(), exitCountNow];
+        if (!subject.argv) this.scope.update(await subject.scope());
+        const threads = this.sweep();
+        if (threads.length === 0 && !subject.argv && subject.endsWithItsThreads) return;
+        await hooks.onSweep(threads);
+      }
+      if (this.commandHasExited) return;
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, Math.max(0, Math.min(hooks.pollMs, deadlineMs - performance.now())));
+        wake = (): void => {
+          clearTimeout(timer);
+          resolve();
+        };
+      });
+    }
+  }
+}
