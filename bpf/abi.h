@@ -48,21 +48,22 @@ struct control {
   // Its lowest bit picks the map that amounts go to.
   __u64 window_start_ns;
   __u64 recording_start_ns;
-  __u64 own_root_id;
   __u32 recording;
   __u32 sweep_mode;
   __u32 reads_mappings;
   __u32 last_thread_id, last_file_id;
   // Written rarely, but kept off the cache line that every context switch reads.
-  __u32 padding[5];
+  __u32 padding[7];
   __u64 counters[COUNTER_COUNT];
 };
 
 // Which tasks to pick up, besides those in the scope_members map. Pids are of the profiler's PID namespace.
 struct scope {
   __u64 pid_namespace;
+  __u64 introduced_ns;
   __u32 pid_level;
-  __u32 profiler_pid;
+  // These two, and the children that the profiler has had since it was introduced, are "the profiler".
+  __u32 profiler_pid, helper_pid;
   // The next child of this thread to call exec is the launched command.
   __u32 launcher_tid;
   // A thread of the profiler that is left out when a process profiles itself.
@@ -296,7 +297,7 @@ struct thread_record {
   __u32 type;
   __u32 id;
   struct thread_ids ids;
-  __u64 process_id, root_id, cgroup_id;
+  __u64 process_id, cgroup_id;
   __u64 adopted_ns;
   __u64 window_start_ns;
   struct boundary boundary;

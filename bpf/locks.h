@@ -106,8 +106,9 @@ static __always_inline void record_waking(void *context, struct task_struct *sle
     return;
 
   struct thread *waker_thread = thread_of(waker);
+  __u32 waker_id = waker_thread ? waker_thread->id : 0;
   struct pt_regs *registers = user_registers(waker);
-  __u64 waker_site = waker_thread && syscall_number(registers) >= 0 ? call_site_bits(registers) : 0;
+  __u64 waker_site = waker_id && syscall_number(registers) >= 0 ? call_site_bits(registers) : 0;
   __u32 weight = admit(this_cpu(), mix(call_site_bits(user_registers(sleeper)), ~waker_site), size_ns, now_ns, 2);
   struct scratch *scratch = weight ? scratch_for(FOR_WAKERS, waker) : 0;
   if (!scratch)
@@ -115,7 +116,8 @@ static __always_inline void record_waking(void *context, struct task_struct *sle
   begin_stack(scratch);
   add_kernel_frames(context, scratch, true);
   bool in_interrupt = scratch->stack.flags & STACK_IN_INTERRUPT;
-  __u32 waker_id = waker_thread && !in_interrupt ? waker_thread->id : 0;
+  if (in_interrupt)
+    waker_id = 0;
   if (waker_id)
     add_user_frames(waker, scratch, false);
   else if (!in_interrupt)

@@ -12,12 +12,11 @@ int begin_window(void *context) {
   return 0;
 }
 
-// The profiler runs this once: it learns its own root, and checks that this kernel's mappings can be read.
+// The profiler runs this once: it checks that this kernel's mappings can be read.
 SEC("raw_tp")
 int inspect_profiler(void *context) {
   struct task_struct *task = bpf_get_current_task_btf();
   struct scratch *scratch = scratch_for(FOR_SWEEPS, task);
-  control.own_root_id = root_id_of(address_of(task));
   control.reads_mappings =
       scratch && find_mapping(&scratch->search, user_registers(task)->ip) && scratch->search.found.flags & VM_EXEC;
   return 0;

@@ -73,7 +73,9 @@ VERIFIED_ONCE is_in_scope(__u64 task) {
   if (is_member(MEMBER_PID, pid) || is_member(MEMBER_TID, tid))
     return true;
   __u32 parent_pid = visible_number(KERNEL_READ(task_struct, task, real_parent, group_leader, thread_pid));
-  if (pid == scope.profiler_pid || parent_pid == scope.profiler_pid)
+  if (pid == scope.profiler_pid || pid == scope.helper_pid ||
+      (parent_pid == scope.profiler_pid &&
+       KERNEL_READ(task_struct, task, group_leader, start_time) > scope.introduced_ns))
     return false;
   if (scope.matches_all)
     return true;
@@ -100,6 +102,7 @@ static __always_inline bool claim_launched_command(struct task_struct *task) {
 SEC("raw_tp")
 int introduce_profiler(void *context) {
   struct pid *pid = KERNEL_READ(task_struct, bpf_get_current_task(), group_leader, thread_pid);
+  scope.introduced_ns = bpf_ktime_get_ns();
   scope.pid_level = BPF_CORE_READ(pid, level);
   __u64 upid = upid_at(pid, scope.pid_level);
   scope.pid_namespace = (__u64)KERNEL_READ(upid, upid, ns);

@@ -1,7 +1,6 @@
 // The clock of each target thread. Its state changes only under its run queue's lock, so there is one writer.
 #pragma once
 #include "output.h"
-#include "paths.h"
 #include "scope.h"
 
 // Who woke a thread, kept until its own stack is known.
@@ -49,7 +48,8 @@ static __always_inline struct thread *thread_of(struct task_struct *task) {
   return task->bpf_storage ? bpf_task_storage_get(&threads, task, 0, 0) : 0;
 }
 
-static __always_inline struct thread *adopt(struct task_struct *task, enum thread_state state) {
+// Not inlined, so that its large frame does not count against the stack of the unwinder.
+static __noinline struct thread *adopt(struct task_struct *task, enum thread_state state) {
   __u64 now_ns = bpf_ktime_get_ns();
   // Passed as the first value, since the task may switch on another CPU as soon as its storage exists.
   struct thread first = {
@@ -104,7 +104,6 @@ static __always_inline void describe_thread(struct thread_record *record, struct
   record->ids = thread->ids;
   record->adopted_ns = thread->adopted_ns;
   record->process_id = process_id_of(address_of(task));
-  record->root_id = root_id_of(address_of(task));
   record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
   __builtin_memcpy(record->lost_ns, thread->lost_ns, sizeof record->lost_ns);
   record->exit_ns = record->lock_owner_tid = 0;

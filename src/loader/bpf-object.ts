@@ -21,6 +21,8 @@ export interface LoadPlan {
   readonly programs: readonly string[];
   /** Entries by map name; for a ring buffer, bytes, as a power of two. */
   readonly mapSizes?: Readonly<Record<string, number>>;
+  /** By program, for hooks that libbpf 1.1 has no section name for. */
+  readonly attachTypes?: Readonly<Record<string, number>>;
   /** Whole contents by section name, such as `.rodata.settings`. */
   readonly initialData?: Readonly<Record<string, Buffer>>;
 }
@@ -162,6 +164,9 @@ export class BpfObject {
       const name = bpf.programName(program);
       bpf.setAutoload(program, plan.programs.includes(name));
       if (plan.programs.includes(name)) this.programs.set(name, program);
+    }
+    for (const [name, type] of Object.entries(plan.attachTypes ?? {})) {
+      checked(bpf.setAttachType(this.program(name), type), `preparing ${name}`);
     }
     for (const [name, size] of Object.entries(plan.mapSizes ?? {})) {
       checked(bpf.setMaxEntries(this.map(name), size), `sizing ${name}`);

@@ -8,6 +8,8 @@ export type ResumeHook = { kind: 'tracepoint' } | { kind: 'kprobe'; symbol: stri
 export interface KernelFeatures {
   readonly hasResumeTracepoint: boolean;
   readonly hasLockTracepoints: boolean;
+  /** Links that set many uprobes at once, and whose pid filter covers all of a process's threads. */
+  readonly hasUprobeLinks: boolean;
 }
 
 /** Asks the kernel's BTF, never its version, since distributions backport. Throws when the kernel is too old. */
@@ -25,6 +27,7 @@ export function probeKernel(): KernelFeatures {
   return {
     hasResumeTracepoint: has('btf_trace_sched_exit_tp'),
     hasLockTracepoints: has('btf_trace_contention_begin'),
+    hasUprobeLinks: has('BPF_TRACE_KPROBE_SESSION'),
   };
 }
 

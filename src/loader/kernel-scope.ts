@@ -53,6 +53,11 @@ export class KernelScope {
     this.fields[Scope.matchesCgroups] = Number(cgroupIds.length > 0);
   }
 
+  /** Leaves out a child that the profiler started before it loaded the programs. */
+  ignoreHelper(pid: number): void {
+    this.fields.writeUInt32LE(pid, Scope.helperPid);
+  }
+
   /** The next child of the calling thread is picked up as it calls exec. */
   expectCommand(): void {
     this.fields.writeUInt32LE(syscall('gettid'), Scope.launcherTid);

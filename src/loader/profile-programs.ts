@@ -2,30 +2,27 @@ import { release } from 'node:os';
 import { errorCode, WallprofError } from '../errors';
 import { onlineCpus } from '../host/cpus';
 import { explainPerfEventRefusal } from '../host/preflight';
-import { Amount, AmountKey, Control, FileEntry, SENT_SLOTS } from './abi';
+import { Amount, AmountKey, Control } from './abi';
 import type { BpfHashMap, EntryVisitor } from './bpf-map';
 import { BpfObject, type ProgramStatistics } from './bpf-object';
-import { readU64, writeU64 } from './bytes';
+import { readU64 } from './bytes';
 import { chooseResumeHook, type KernelFeatures, probeKernel, type ResumeHook } from './kernel-features';
 import { KernelScope } from './kernel-scope';
 import { CPU_CLOCK, openSamplingEvent, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT, type PerfEvent } from './perf-event';
 import { type ProfileSettings, planProfile, tracepointPrograms } from './profile-plan';
 import type { RingBuffer } from './ring-buffer';
-import { type StoredTable, TableStore } from './table-store';
-
-export type RingName = 'definitions' | 'raw_stacks' | 'exits' | 'intervals';
+import { StackMaps } from './stack-maps';
 
 /** bpf/profile.bpf.c in the kernel: bytes go in and come out, and what they mean is the recording's business. */
 export class ProfilePrograms {
   readonly resumeHook: ResumeHook;
   readonly scope: KernelScope;
-  readonly tables: TableStore;
-  readonly rings: Readonly<Record<RingName, RingBuffer>>;
+  readonly stackMaps: StackMaps;
+  readonly exits: RingBuffer;
+  readonly intervals: RingBuffer;
   private readonly features: KernelFeatures;
   private readonly object: BpfObject;
   private readonly control: Buffer;
-  private readonly sentIds: Buffer;
-  private readonly files: BpfHashMap;
   private readonly amounts: readonly BpfHashMap[];
 
   /** Loads the programs. Nothing runs until `attach`. */
@@ -44,16 +41,10 @@ export class ProfilePrograms {
         );
       }
       this.scope = new KernelScope(object, settings.followsChildren);
-      this.sentIds = object.memory('sent_ids', SENT_SLOTS * 8);
-      this.files = object.hashMap('files', 8, FileEntry.BYTES);
       this.amounts = ['even_amounts', 'odd_amounts'].map((name) => object.hashMap(name, AmountKey.BYTES, Amount.BYTES));
-      this.rings = {
-        definitions: object.ringBuffer('definitions'),
-        raw_stacks: object.ringBuffer('raw_stacks'),
-        exits: object.ringBuffer('exits'),
-        intervals: object.ringBuffer('intervals'),
-      };
-      this.tables = new TableStore(object.mapFd('table_chunks'));
+      this.exits = object.ringBuffer('exits');
+      this.intervals = object.ringBuffer('intervals');
+      this.stackMaps = new StackMaps(object);
     } catch (error) {
       object.close();
       throw error;
@@ -74,11 +65,6 @@ export class ProfilePrograms {
       object.attachPerfEvent('on_sample', openSamplingEvent(CPU_CLOCK, { period: settings.tickPeriodNs }, cpu));
     }
     for (const [index, event] of settings.events.entries()) this.attachEvent(event, index + 1);
-  }
-
-  /** The root directory of this process, as records name roots. */
-  get ownRootId(): number {
-    return readU64(this.control, Control.ownRootId);
   }
 
   /** Ends the current window, and returns the instant at which the next began. */
@@ -109,26 +95,6 @@ export class ProfilePrograms {
     return readU64(this.control, Control.counters + 8 * index);
   }
 
-  setFile(key: number, id: number, status: number, table?: StoredTable & { rowCount: number }): void {
-    const entry = Buffer.alloc(FileEntry.BYTES);
-    entry.writeUInt32LE(id, FileEntry.id);
-    entry.writeUInt32LE(status, FileEntry.status);
-    entry.writeUInt32LE(table?.chunk ?? 0, FileEntry.chunk);
-    entry.writeUInt32LE(table?.firstSlot ?? 0, FileEntry.firstSlot);
-    entry.writeUInt32LE(table?.rowCount ?? 0, FileEntry.rowCount);
-    this.files.set(fileKey(key), entry);
-  }
-
-  /** The file gets a new id, and is announced again, when it is next seen. */
-  forgetFile(key: number): void {
-    this.files.delete(fileKey(key));
-  }
-
-  /** Makes the kernel send every stack and resource again when it next meets it. */
-  forgetSentIds(): void {
-    this.sentIds.fill(0);
-  }
-
   statistics(): ProgramStatistics[] {
     return this.object.statistics();
   }
@@ -138,7 +104,7 @@ export class ProfilePrograms {
   }
 
   async close(): Promise<void> {
-    await this.tables.close();
+    await this.stackMaps.tables.close();
     this.object.close();
   }
 
@@ -157,10 +123,4 @@ export class ProfilePrograms {
         : { frequencyHz: Math.round(1e9 / settings.tickPeriodNs) };
     for (const cpu of cpus) object.attachPerfEvent('on_sample', openSamplingEvent(event, rate, cpu), number);
   }
-}
-
-function fileKey(key: number): Buffer {
-  const bytes = Buffer.alloc(8);
-  writeU64(bytes, 0, key);
-  return bytes;
 }

@@ -7,7 +7,7 @@ import { checked } from './bpf-map';
 const BPF_MAP_TYPE_ARRAY = 2;
 const BPF_F_MMAPABLE = 1 << 10;
 const BPF_F_INNER_MAP = 1 << 12;
-const CREATE_OPTIONS = { BYTES: 48, mapFlags: 24 } as const;
+const CREATE_OPTIONS = { BYTES: 48, mapFlags: 28 } as const;
 /** Holds the tables of a typical service, libc and all. */
 const FIRST_CHUNK_SLOTS = 1 << 19;
 
@@ -23,7 +23,8 @@ interface Chunk {
   readonly slotCount: number;
   /** Settles once the programs can see the chunk. */
   readonly inserted: Promise<unknown>;
-  usedSlots: number;
+  /** In order. */
+  free: { firstSlot: number; slotCount: number }[];
 }
 
 /** Packs unwind tables into arrays that the kernel and this process share, adding arrays as they fill. */
@@ -40,17 +41,32 @@ export class TableStore {
 
   async add(table: Uint8Array): Promise<StoredTable> {
     const slotCount = Math.ceil(table.length / UnwindRow.BYTES);
+    const fits = (run: Chunk['free'][number]): boolean => run.slotCount >= slotCount;
     const chunk =
-      this.chunks.find((each) => each.slotCount - each.usedSlots >= slotCount) ??
+      this.chunks.find((each) => each.free.some(fits)) ??
       // Growing with the total keeps the number of chunks small.
       this.addChunk(Math.max(slotCount, FIRST_CHUNK_SLOTS, Math.ceil(this.sizeBytes / UnwindRow.BYTES / 8)));
-    const firstSlot = chunk.usedSlots;
-    chunk.usedSlots += slotCount;
+    const run = chunk.free[chunk.free.findIndex(fits)];
+    const { firstSlot } = run;
+    run.firstSlot += slotCount;
+    run.slotCount -= slotCount;
     const bytes = new Uint8Array(chunk.memory.buffer, firstSlot * UnwindRow.BYTES, table.length);
     bytes.set(table);
     const stored = { chunk: this.chunks.indexOf(chunk), firstSlot, bytes };
     await chunk.inserted;
     return stored;
+  }
+
+  /** No program may still be reading the table. */
+  free({ chunk: index, firstSlot, bytes }: StoredTable): void {
+    const chunk = this.chunks[index];
+    const runs = [...chunk.free, { firstSlot, slotCount: Math.ceil(bytes.length / UnwindRow.BYTES) }];
+    chunk.free = [];
+    for (const run of runs.filter((each) => each.slotCount > 0).sort((a, b) => a.firstSlot - b.firstSlot)) {
+      const last = chunk.free.at(-1);
+      if (last && last.firstSlot + last.slotCount === run.firstSlot) last.slotCount += run.slotCount;
+      else chunk.free.push(run);
+    }
   }
 
   async close(): Promise<void> {
@@ -71,7 +87,7 @@ export class TableStore {
       .finally(() => closeSync(fd));
     // Whoever adds a table hears of a failure.
     inserted.catch(() => {});
-    const chunk = { memory, slotCount, inserted, usedSlots: 0 };
+    const chunk = { memory, slotCount, inserted, free: [{ firstSlot: 0, slotCount }] };
     this.chunks.push(chunk);
     return chunk;
   }

@@ -24,6 +24,7 @@ export interface Libbpf {
   programName(program: ProgramHandle): string;
   programFd(program: ProgramHandle): number;
   setAutoload(program: ProgramHandle, load: boolean): number;
+  setAttachType(program: ProgramHandle, type: number): number;
   attach(program: ProgramHandle): LinkHandle | null;
   attachKprobe(program: ProgramHandle, onReturn: boolean, symbol: string): LinkHandle | null;
   /** The link takes over the event's descriptor. */
@@ -114,6 +115,7 @@ function bind(): Libbpf {
     programName: bound('const char *bpf_program__name(void *program)'),
     programFd: bound('int bpf_program__fd(void *program)'),
     setAutoload: bound('int bpf_program__set_autoload(void *program, bool load)'),
+    setAttachType: bound('int bpf_program__set_expected_attach_type(void *program, int type)'),
     attach: bound('void *bpf_program__attach(void *program)'),
     attachKprobe: bound('void *bpf_program__attach_kprobe(void *program, bool on_return, const char *symbol)'),
     attachPerfEvent: bound('void *bpf_program__attach_perf_event_opts(void *program, int fd, void *options)'),

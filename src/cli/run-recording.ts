@@ -1,0 +1,99 @@
+import { errorMessage, WallprofError } from '../errors';
+import { type OutputFile, openOutput } from '../formats/output-file';
+import type { Profile } from '../profile/model';
+import type { RecordOptions } from '../record/options';
+import { Recorder } from '../record/recorder';
+import type { ControlPipe, ControlWord } from './control-pipe';
+import { printNotice } from './messages';
+import { RecordingSession } from './recording-session';
+
+export interface RecordingPlan {
+  readonly options: RecordOptions;
+  readonly durationNs?: number;
+  /** Where to save the profile, if anywhere. */
+  readonly outputPath?: string;
+  readonly paused?: boolean;
+  readonly control?: string;
+}
+
+export interface FinishedRecording {
+  readonly profile: Profile;
+  readonly saved?: { readonly bytes: number; readonly oldPath?: string };
+}
+
+/** With the time that one takes, a killed recording loses no more than ten seconds. */
+const CHECKPOINT_MS = 8000;
+
+async function save(profile: Profile, output: OutputFile): Promise<number> {
+  const bytes = await (await import('../formats/pprof/write')).encodeRecording(profile);
+  await output.write(bytes);
+  return bytes.length;
+}
+
+/** A checkpoint that fails, as on a full disk, does not end the recording: there may be room by the end. */
+async function checkpointUntilOver(session: RecordingSession, recorder: Recorder, output: OutputFile): Promise<void> {
+  let hasWarned = false;
+  for (let dueMs = performance.now() + CHECKPOINT_MS; await session.pause(dueMs - performance.now()); ) {
+    dueMs = performance.now() + CHECKPOINT_MS;
+    try {
+      await save(await recorder.snapshot(false), output);
+    } catch (error) {
+      const fix = error instanceof WallprofError ? error.fix : undefined;
+      if (!hasWarned) printNotice({ message: `${errorMessage(error)}; the recording goes on`, fix });
+      hasWarned = true;
+    }
+  }
+}
+
+function serveControl(pipe: ControlPipe, session: RecordingSession, recorder: Recorder): void {
+  const handle = async (word: ControlWord): Promise<void> => {
+    if (session.over.aborted) return;
+    if (word === 'enable' && !recorder.isRecording) await recorder.start();
+    else if (word === 'disable' && recorder.isRecording) recorder.stop();
+    else if (word === 'reset') recorder.reset();
+    else if (word === 'stop') session.end();
+  };
+  const onUnknown = (text: string): void =>
+    printNotice({ message: `unknown control word '${text}'`, fix: 'Send enable, disable, reset, stop or ping.' });
+  pipe
+    .serve(handle, onUnknown)
+    .catch((error) => printNotice({ message: `the control pipe failed: ${errorMessage(error)}` }));
+}
+
+/** Records to the end, saves the profile, and sets the exit status. Whatever can be refused is, before it starts. */
+export async function runRecording(plan: RecordingPlan): Promise<FinishedRecording> {
+  const { options, durationNs, outputPath } = plan;
+  const cleanUps: (() => unknown)[] = [];
+  try {
+    const output = outputPath === undefined ? undefined : await openOutput(outputPath);
+    cleanUps.push(() => output?.close());
+    const pipe =
+      plan.control === undefined ? undefined : new (await import('./control-pipe')).ControlPipe(plan.control);
+    cleanUps.push(() => pipe?.close());
+    const recorder = await Recorder.open(options, { onNotice: printNotice });
+    const session = new RecordingSession(recorder, options.target.kind === 'command');
+    cleanUps.push(
+      () => session.close(),
+      () => recorder.close(),
+    );
+
+    await (plan.paused ? recorder.launch() : recorder.start());
+    session.endAfter(durationNs);
+    session.showProgress(durationNs);
+    if (pipe) serveControl(pipe, session, recorder);
+    const checkpoints = output?.rewritable ? checkpointUntilOver(session, recorder, output) : undefined;
+    await session.untilOver();
+    if (recorder.isRecording) recorder.stop();
+
+    // A JIT's names are asked for while the command lives.
+    const profile = await recorder.snapshot();
+    const status = session.finishCommand();
+    cleanUps.push(() => status);
+    await checkpoints;
+    const bytes = output && (await save(profile, output));
+    process.exitCode = await status;
+    return { profile, saved: bytes === undefined ? undefined : { bytes, oldPath: output?.oldPath } };
+  } finally {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  }
+}

@@ -1,0 +1,49 @@
+import { FileEntry, SENT_SLOTS } from './abi';
+import type { BpfHashMap } from './bpf-map';
+import type { BpfObject } from './bpf-object';
+import { writeU64 } from './bytes';
+import type { RingBuffer } from './ring-buffer';
+import { type StoredTable, TableStore } from './table-store';
+
+/** TypeScript's side of bpf/stacks.h, in any object that includes it. Close `tables` before the object. */
+export class StackMaps {
+  readonly definitions: RingBuffer;
+  readonly rawStacks: RingBuffer;
+  readonly tables: TableStore;
+  private readonly sentIds: Buffer;
+  private readonly files: BpfHashMap;
+
+  constructor(object: BpfObject) {
+    this.definitions = object.ringBuffer('definitions');
+    this.rawStacks = object.ringBuffer('raw_stacks');
+    this.sentIds = object.memory('sent_ids', SENT_SLOTS * 8);
+    this.files = object.hashMap('files', 8, FileEntry.BYTES);
+    this.tables = new TableStore(object.mapFd('table_chunks'));
+  }
+
+  setFile(key: number, id: number, status: number, table?: StoredTable, rowCount = 0): void {
+    const entry = Buffer.alloc(FileEntry.BYTES);
+    entry.writeUInt32LE(id, FileEntry.id);
+    entry.writeUInt32LE(status, FileEntry.status);
+    entry.writeUInt32LE(table?.chunk ?? 0, FileEntry.chunk);
+    entry.writeUInt32LE(table?.firstSlot ?? 0, FileEntry.firstSlot);
+    entry.writeUInt32LE(rowCount, FileEntry.rowCount);
+    this.files.set(fileKey(key), entry);
+  }
+
+  /** The file gets a new id, and is announced again, when it is next seen. */
+  forgetFile(key: number): void {
+    this.files.delete(fileKey(key));
+  }
+
+  /** Makes the kernel send every stack and resource again when it next meets it. */
+  forgetSentIds(): void {
+    this.sentIds.fill(0);
+  }
+}
+
+function fileKey(key: number): Buffer {
+  const bytes = Buffer.alloc(8);
+  writeU64(bytes, 0, key);
+  return bytes;
+}

@@ -1,0 +1,131 @@
+import { hostname, release } from 'node:os';
+import { AMOUNT_TICK, AMOUNT_WAKEUP } from '../../loader/abi';
+import type { TaskOrigin, ThreadReport } from '../../loader/records';
+import { type Container, NONE, type Profile, type ProfileMeta } from '../../profile/model';
+import type { JitProcess, Symbolizer } from '../../symbolize/symbolizer';
+import type { ContainerDirectory } from '../../target/target';
+import type { Collection } from '../collector';
+import { KIND, SITE } from '../ledger';
+import { LocationNames } from '../stacks/location-names';
+import type { StackReader } from '../stacks/stack-reader';
+import type { ThreadBook } from '../thread-book';
+import { stateOfKind } from '../window-rows';
+import { Assembler, type AssemblyOptions } from './assembler';
+import { Presentation } from './presentation';
+
+/** When a monotonic time was, by the calendar. */
+export function epochMsOf(monotonicNs: number): number {
+  return Math.round(Date.now() - (Number(process.hrtime.bigint()) - monotonicNs) / 1e6);
+}
+
+function waitSites({ windows, intervals, waiting, standoffs, sites }: Collection): Set<number> {
+  const found = new Set<number>();
+  const addFrom = (keys: readonly Int32Array[], length: number): void => {
+    for (let row = 0; row < length; row++) {
+      const kind = keys[KIND][row];
+      if (kind === AMOUNT_WAKEUP || (kind !== AMOUNT_TICK && stateOfKind(kind) !== NONE)) found.add(keys[SITE][row]);
+    }
+  };
+  for (const { keys } of windows) addFrom(keys, keys[KIND].length);
+  if (intervals) addFrom(intervals.rows.keys, intervals.length);
+  for (const { wait } of [...waiting, ...standoffs]) found.add(sites.indexOf(wait.stackId, wait.resourceId));
+  found.delete(NONE);
+  return found;
+}
+
+/** Turns collections into profiles: finds names and containers, and keeps what it found for the next one. */
+export class ProfileMaker {
+  private names: LocationNames;
+  private shown: Presentation | undefined;
+  private containers = new Map<string, Promise<Container | undefined>>();
+  private naming: Promise<void> | undefined;
+
+  constructor(
+    private readonly reader: StackReader,
+    private readonly symbolizer: Symbolizer,
+    private readonly book: ThreadBook,
+    private readonly directory: ContainerDirectory,
+    private readonly options: AssemblyOptions,
+  ) {
+    this.names = this.newNames();
+  }
+
+  /** Looks up what it can without being waited for. A JIT map and a container's name may be gone by the end. */
+  lookAhead(): void {
+    for (const { report } of this.book.livingThreads) this.containerOf(report);
+    this.naming ??= this.names.update().finally(() => {
+      this.naming = undefined;
+    });
+  }
+
+  renameFile(fileId: number): void {
+    this.names.renameFile(fileId);
+  }
+
+  /** One call at a time. `isLast` says that there will be no later chance to name this collection's code. */
+  async make(collection: Collection, details: () => Partial<ProfileMeta>, isLast: boolean): Promise<Profile> {
+    const { reader, options } = this;
+    const { sites, windows } = collection;
+    const sitesOfWaits = waitSites(collection);
+    await reader.settle();
+    // This brings over what an earlier generation defined, in time for it to be named.
+    for (let site = 0; site < sites.length; site++) reader.stack(sites.stackId(site));
+    await this.names.update(isLast);
+    if (!this.shown?.isValidFor(sites, this.names))
+      this.shown = new Presentation(sites, reader, this.names, this.symbolizer);
+    const { shown } = this;
+    await shown.waits.describe(sitesOfWaits);
+    const reports = [...collection.threads.values()];
+    const containers = await Promise.all(reports.map((report) => this.containerOf(report)));
+    const containerByThread = new Map(reports.map((report, index) => [report.id, containers[index]]));
+
+    const { builder } = new Assembler(collection, shown, options);
+    shown.describeThreads(collection.threads, (report) => containerByThread.get(report.id));
+    const meta = {
+      startEpochMs: windows.length > 0 ? epochMsOf(windows[0].startNs) : Date.now(),
+      durationNs: windows.reduce((sum, window) => sum + window.recordedNs, 0),
+      hostname: hostname(),
+      kernelRelease: release(),
+      hasOffCpu: options.offCpu,
+      ...details(),
+    };
+    return builder.build(meta, options.offCpu ? 'wall' : (options.events[0]?.name ?? 'cpu'));
+  }
+
+  /** Lets go of what only earlier collections needed. Not while `make` is running. */
+  async beginGeneration(): Promise<void> {
+    await this.naming;
+    for (const origin of this.reader.catalog.jitProcesses) {
+      if (this.hasExited(origin)) this.symbolizer.forgetProcess(origin.processId);
+    }
+    this.reader.beginGeneration();
+    this.names = this.newNames();
+    this.shown = undefined;
+    this.containers = new Map();
+  }
+
+  private newNames(): LocationNames {
+    return new LocationNames(this.reader.catalog, this.reader, this.symbolizer, (origin) =>
+      this.describeProcess(origin),
+    );
+  }
+
+  private hasExited({ processId }: TaskOrigin): boolean {
+    for (const { report } of this.book.livingThreads) if (report.processId === processId) return false;
+    return true;
+  }
+
+  private describeProcess(origin: TaskOrigin): JitProcess {
+    const { processId: id, pid, innerPid, uid, startNs } = origin;
+    // One that began after the last sweep is not among the living yet.
+    const exited = this.hasExited(origin) && startNs < this.book.lastSweepNs;
+    return { id, pid, innerPid, uid, startEpochMs: epochMsOf(startNs), rootFd: this.reader.roots.fdOf(origin), exited };
+  }
+
+  private containerOf({ cgroupId, pid, processId }: ThreadReport): Promise<Container | undefined> {
+    const key = `${processId} ${cgroupId}`;
+    const container = this.containers.get(key) ?? this.directory.containerOf(cgroupId, pid);
+    this.containers.set(key, container);
+    return container;
+  }
+}

@@ -1,0 +1,141 @@
+import { STATE_RUNNING, SWEEP_FIND_FILES, SWEEP_STACKS, SWEEP_TOTALS, ThreadRecord } from '../loader/abi';
+import type { ProfilePrograms } from '../loader/profile-programs';
+import { readThreadRecord, type ThreadReport } from '../loader/records';
+import type { RowStore } from '../profile/row-store';
+import { Ledger, type LedgerWindow } from './ledger';
+import { SiteList } from './site-list';
+import type { StackReader } from './stacks/stack-reader';
+import { type Standoff, Standoffs } from './standoffs';
+import { ThreadBook } from './thread-book';
+import { TimelineLog } from './timeline-log';
+import { WindowRows } from './window-rows';
+
+/** What has been collected up to one moment. Later collecting changes none of it, but may add to `sites`. */
+export interface Collection {
+  readonly sites: SiteList;
+  readonly windows: readonly LedgerWindow[];
+  readonly intervals?: { readonly rows: RowStore; readonly length: number; readonly fullAtNs?: number };
+  readonly threads: ReadonlyMap<number, ThreadReport>;
+  /** The threads that were off their CPU when the last window ended. */
+  readonly waiting: readonly ThreadReport[];
+  readonly standoffs: readonly Standoff[];
+}
+
+/** Moves what the kernel has counted into windows. All of it is synchronous, and none of it needs names. */
+export class Collector {
+  readonly book = new ThreadBook();
+  private readonly ledger = new Ledger();
+  private readonly standoffs = new Standoffs();
+  private readonly timeline: TimelineLog | undefined;
+  private sites = new SiteList();
+  private waitingAtEnd: readonly ThreadReport[] = [];
+  /** Undefined while paused. */
+  private windowStartNs: number | undefined;
+
+  constructor(
+    private readonly programs: ProfilePrograms,
+    private readonly reader: StackReader,
+    private readonly wants: { readonly offCpu: boolean; readonly timeline: boolean },
+  ) {
+    this.timeline = wants.timeline ? new TimelineLog() : undefined;
+  }
+
+  get isRecording(): boolean {
+    return this.windowStartNs !== undefined;
+  }
+
+  get recordedNs(): number {
+    return this.ledger.windows.reduce((sum, window) => sum + window.recordedNs, 0);
+  }
+
+  /** Picks up the target's threads and has the kernel announce the files that they have mapped. */
+  findFiles(): void {
+    this.programs.sweep(SWEEP_FIND_FILES);
+    this.reader.drain();
+  }
+
+  /** Empties the ring buffers. Returns whether a thread has exited. */
+  poll(): boolean {
+    let sawExit = false;
+    this.programs.exits.drain((bytes, at) => {
+      sawExit = true;
+      this.book.noteExit(readThreadRecord(bytes, at));
+    });
+    if (this.timeline) this.programs.intervals.drain(this.timeline.addRecord);
+    this.reader.drain();
+    return sawExit;
+  }
+
+  start(): void {
+    const startNs = this.programs.beginWindow();
+    this.programs.setRecording(true);
+    this.passOver(startNs);
+    this.windowStartNs = startNs;
+  }
+
+  /** Ends a window. While paused, it only keeps up with the threads. With `pause`, no other begins. */
+  closeWindow(pause = false): void {
+    const { programs, windowStartNs: startNs } = this;
+    const endNs = programs.beginWindow();
+    if (startNs === undefined) {
+      this.passOver(endNs);
+      return;
+    }
+    const threads = this.book.closeWindow(this.sweep(this.wants.offCpu ? SWEEP_STACKS : SWEEP_TOTALS), endNs);
+    if (pause) programs.setRecording(false);
+    const window = new WindowRows(this.sites, { startNs, endNs });
+    programs.drainAmounts(window.addAmount);
+    window.reconcile(threads);
+    this.ledger.add(startNs, endNs, window.rows);
+    this.timeline?.closeWindow({ startNs, endNs }, threads, this.sites);
+    this.standoffs.update(this.book, endNs);
+    this.reader.drain();
+    this.windowStartNs = pause ? undefined : endNs;
+    this.waitingAtEnd = [...threads.values()].flatMap(({ atEnd }) =>
+      atEnd && atEnd.state !== STATE_RUNNING ? [atEnd] : [],
+    );
+    // What came between the end and the switching off belongs to no window.
+    if (pause) this.closeWindow();
+  }
+
+  collection(): Collection {
+    const { timeline } = this;
+    return {
+      sites: this.sites,
+      windows: this.ledger.windows,
+      intervals: timeline && {
+        rows: timeline.intervals,
+        length: timeline.intervals.length,
+        fullAtNs: timeline.fullAtNs,
+      },
+      threads: new Map([...this.book.threads].map(([id, thread]) => [id, thread.report])),
+      waiting: this.waitingAtEnd,
+      standoffs: this.standoffs.all,
+    };
+  }
+
+  /** Forgets the windows that have been closed. */
+  clear(): void {
+    this.ledger.clear();
+    this.timeline?.clear();
+    this.sites = new SiteList();
+    this.waitingAtEnd = [];
+    this.standoffs.forgetEnded(this.book);
+    this.book.forgetEnded();
+  }
+
+  /** Sets the threads' accounts to their clocks, so that the time up to `endNs` is in no window. */
+  private passOver(endNs: number): void {
+    this.book.closeWindow(this.sweep(SWEEP_TOTALS), endNs);
+    this.programs.drainAmounts(() => {});
+  }
+
+  private sweep(mode: number): ThreadReport[] {
+    const bytes = this.programs.sweep(mode);
+    // A thread that the sweep missed has exited, and its report is there by now.
+    this.poll();
+    return Array.from({ length: bytes.length / ThreadRecord.BYTES }, (_, index) =>
+      readThreadRecord(bytes, index * ThreadRecord.BYTES),
+    );
+  }
+}

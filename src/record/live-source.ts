@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorMessage } from '../errors';
+import type { ProfileSource, SourceEvent } from '../profile/source';
+import type { RecordOptions } from './options';
+import type { Ending } from './recorder';
+import { WorkerRecorder } from './worker-recorder';
+
+const FIRST_PROFILE_MS = 250;
+const PROFILE_INTERVAL_MS = 1000;
+/** A large profile comes less often, so that making it takes no more than this share of the time. */
+const MAX_BUSY_SHARE = 0.1;
+const LONGEST_INTERVAL_MS = 4000;
+const GRACE_MS = 2000;
+
+class LiveSource implements ProfileSource {
+  readonly live = true;
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly recorder: WorkerRecorder,
+    private readonly events: EventQueue,
+    private readonly launchesCommand: boolean,
+  ) {}
+
+  listen(listener: (event: SourceEvent) => void): void {
+    this.events.deliverTo(listener);
+  }
+
+  clear(): void {
+    // A failure shows at the next snapshot.
+    this.recorder.call('reset').catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    if (this.closing.signal.aborted) return;
+    this.closing.abort();
+    if (this.launchesCommand) await this.endCommand().catch(() => {});
+    await this.recorder.close();
+  }
+
+  async run(durationNs: number | undefined): Promise<void> {
+    const { recorder, events } = this;
+    const endMs = performance.now() + (durationNs ?? Number.POSITIVE_INFINITY) / 1e6;
+    const { signal } = this.closing;
+    try {
+      let ending: Ending | undefined;
+      for (let waitMs = FIRST_PROFILE_MS; !ending; ) {
+        const leftMs = endMs - performance.now();
+        const timeUp = leftMs <= waitMs ? { reason: 'the time is up' } : undefined;
+        ending = await Promise.race([recorder.ended, sleep(Math.min(leftMs, waitMs), timeUp, { signal })]);
+        if (ending) await recorder.call('stop');
+        const startMs = performance.now();
+        events.push({ type: 'profile', profile: await recorder.call('snapshot') });
+        const affordableMs = Math.min(LONGEST_INTERVAL_MS, (performance.now() - startMs) / MAX_BUSY_SHARE);
+        waitMs = waitMs === FIRST_PROFILE_MS ? PROFILE_INTERVAL_MS / 2 : Math.max(PROFILE_INTERVAL_MS, affordableMs);
+      }
+      events.push({ type: 'ended', reason: ending.reason, exitCode: ending.exitCode });
+    } catch (error) {
+      if (!signal.aborted) events.push({ type: 'ended', reason: `the recording failed: ${errorMessage(error)}` });
+    }
+  }
+
+  private async endCommand(): Promise<void> {
+    await this.recorder.call('signalCommand', 'SIGTERM');
+    await Promise.race([this.recorder.ended, sleep(GRACE_MS, undefined, { ref: false })]);
+    await this.recorder.call('signalCommand', 'SIGKILL');
+  }
+}
+
+/** Holds events until there is somebody to hear them. */
+class EventQueue {
+  private readonly held: SourceEvent[] = [];
+  private listener: ((event: SourceEvent) => void) | undefined;
+
+  push(event: SourceEvent): void {
+    if (this.listener) this.listener(event);
+    else this.held.push(event);
+  }
+
+  deliverTo(listener: (event: SourceEvent) => void): void {
+    this.listener = listener;
+    for (const event of this.held.splice(0)) listener(event);
+  }
+}
+
+/** Starts a recording on another thread, which sends a profile about once a second. */
+export async function openLiveSource(options: RecordOptions, durationNs?: number): Promise<ProfileSource> {
+  const events = new EventQueue();
+  const recorder = await WorkerRecorder.open(options, {
+    onNotice: (notice) => events.push({ type: 'notice', notice }),
+    onOutput: (text) => events.push({ type: 'output', text }),
+  });
+  try {
+    await recorder.call('start');
+  } catch (error) {
+    await recorder.close();
+    throw error;
+  }
+  const source = new LiveSource(recorder, events, options.target.kind === 'command');
+  source.run(durationNs);
+  return source;
+}

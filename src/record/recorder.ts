@@ -1,0 +1,269 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorMessage, UsageError } from '../errors';
+import { requireProfilingHost } from '../host/preflight';
+import type { ProfileSettings } from '../loader/profile-plan';
+import { ProfilePrograms } from '../loader/profile-programs';
+import type { Profile, ProfileMeta } from '../profile/model';
+import { startSymbolizer } from '../symbolize/client';
+import type { Symbolizer } from '../symbolize/symbolizer';
+import { openContainerDirectory } from '../target/containers/directory';
+import { formatDuration } from '../text/quantities';
+import { ProfileMaker } from './assembly/profile-maker';
+import { type Collection, Collector } from './collector';
+import { CostMeter } from './cost-meter';
+import { LossReport } from './losses';
+import { NoticeLog } from './notice-log';
+import type { RecordOptions } from './options';
+import { settingsFor } from './settings';
+import { StackReader } from './stacks/stack-reader';
+import { Subject, type SubjectHooks } from './subject';
+
+export interface Ending {
+  readonly reason: string;
+  /** A launched command's. */
+  readonly exitCode?: number;
+  /** Set when the recording ended because it could not go on. */
+  readonly failed?: boolean;
+}
+
+const POLL_MS = 25;
+const SLOW_POLL_MS = 100;
+const SHORTEST_WINDOW_MS = 250;
+const LONGEST_WINDOW_MS = 2000;
+/** A window lasts this many times as long as closing the last one took. */
+const WINDOW_COST_RATIO = 100;
+const SCOPE_REFRESH_MS = 1000;
+const GENERATION_MS = 60_000;
+/** How long the last switch of a command may come after its parent has heard of its exit. */
+const EXIT_REPORT_MS = 200;
+
+/** A live recording: joins the target, the BPF programs and the symbolizer, and makes profiles of what they find. */
+export class Recorder {
+  /** Resolves when the target has gone. What was recorded can still be read. */
+  readonly ended: Promise<Ending>;
+  private end: (ending: Ending) => void = () => {};
+  private readonly reader: StackReader;
+  private readonly collector: Collector;
+  private readonly maker: ProfileMaker;
+  private readonly losses: LossReport;
+  private readonly cost: CostMeter;
+  private timer: NodeJS.Timeout | undefined;
+  private nextWindowMs = 0;
+  private nextRefreshMs = 0;
+  private generationStartMs = performance.now();
+  private making: Promise<unknown> = Promise.resolve();
+  private closed = false;
+
+  private constructor(
+    private readonly options: RecordOptions,
+    private readonly settings: ProfileSettings,
+    private readonly subject: Subject,
+    private readonly programs: ProfilePrograms,
+    private readonly symbolizer: Symbolizer,
+    private readonly notices: NoticeLog,
+  ) {
+    this.ended = new Promise((resolve) => {
+      this.end = resolve;
+    });
+    this.reader = new StackReader(programs.stackMaps, symbolizer, settings.maxUserFrames, notices.add);
+    this.collector = new Collector(programs, this.reader, settings);
+    const directory = openContainerDirectory(notices.add);
+    this.maker = new ProfileMaker(this.reader, symbolizer, this.collector.book, directory, settings);
+    this.losses = new LossReport((counter) => programs.counter(counter));
+    this.cost = new CostMeter(programs, symbolizer);
+  }
+
+  /** Gets everything ready, the target's unwind tables included. Throws a `WallprofError` that says what is not. */
+  static async open(options: RecordOptions, hooks: SubjectHooks): Promise<Recorder> {
+    requireProfilingHost();
+    const notices = new NoticeLog(hooks.onNotice);
+    let recorder: Recorder | undefined;
+    // First, since it takes the longest to come up.
+    const symbolizer = startSymbolizer({
+      onNotice: notices.add,
+      onBetterNames: (fileId) => recorder?.maker.renameFile(fileId),
+      sourceLines: options.sourceLines,
+    });
+    try {
+      const settings = await settingsFor(options, notices.add);
+      const subject = await Subject.find(options, { ...hooks, onNotice: notices.tell });
+      recorder = new Recorder(options, settings, subject, new ProfilePrograms(settings), symbolizer, notices);
+      await recorder.attach();
+      return recorder;
+    } catch (error) {
+      await (recorder ?? symbolizer).close();
+      throw error;
+    }
+  }
+
+  get title(): string {
+    return this.subject.title;
+  }
+
+  get isRecording(): boolean {
+    return this.collector.isRecording;
+  }
+
+  /** As of the last window. */
+  progress(): { recordedNs: number; threadCount: number } {
+    return { recordedNs: this.collector.recordedNs, threadCount: this.collector.book.livingThreads.size };
+  }
+
+  /** Starts the clock, or starts it again after `stop`. A command is launched now, unless it has been. */
+  async start(): Promise<void> {
+    const launch = await this.subject.prepareLaunch(this.programs.scope);
+    this.requireOpen();
+    if (this.isRecording) throw new UsageError('the profiler has been started already', 'Call stop() first.');
+    if (this.collector.recordedNs === 0) this.cost.reset();
+    this.collector.start();
+    this.nextWindowMs = performance.now() + (this.options.windowMs ?? SHORTEST_WINDOW_MS);
+    if (launch) this.follow(launch());
+  }
+
+  /** Launches the command with the clock stopped. */
+  async launch(): Promise<void> {
+    const launch = await this.subject.prepareLaunch(this.programs.scope);
+    if (launch) this.follow(launch());
+  }
+
+  /** Stops the clock. */
+  stop(): void {
+    this.requireOpen();
+    if (!this.isRecording) throw new UsageError('the profiler is not running', 'Call start() first.');
+    this.collector.closeWindow(true);
+  }
+
+  /** Everything since the start, or since the last `reset` or `rotate`. `isLast` spares no effort to find names. */
+  snapshot(isLast = !this.isRecording): Promise<Profile> {
+    const collection = this.collect();
+    const details = this.details(collection);
+    return this.inTurn(() => this.maker.make(collection, details, isLast));
+  }
+
+  /** Takes a snapshot and forgets it, so that the next begins where this ends. Memory then stays flat. */
+  rotate(): Promise<Profile> {
+    const profile = this.snapshot();
+    this.forget();
+    if (performance.now() - this.generationStartMs > GENERATION_MS) {
+      this.generationStartMs = performance.now();
+      this.inTurn(() => this.maker.beginGeneration());
+    }
+    return profile;
+  }
+
+  reset(): void {
+    this.collect();
+    this.forget();
+  }
+
+  /** Does nothing unless a launched command is running. */
+  signalCommand(signal: NodeJS.Signals): void {
+    this.subject.command?.signal(signal);
+  }
+
+  /** Frees every map, descriptor and helper. A launched command is left running. */
+  async close(): Promise<void> {
+    if (this.closed) return;
+    this.closed = true;
+    clearInterval(this.timer);
+    await this.making;
+    const symbolizerClosed = this.symbolizer.close();
+    this.programs.detach();
+    await symbolizerClosed;
+    await this.reader.files.settle();
+    this.reader.close();
+    await this.programs.close();
+  }
+
+  private async attach(): Promise<void> {
+    const { programs } = this;
+    programs.scope.ignoreHelper(this.symbolizer.usage().pid ?? 0);
+    await this.refreshScope();
+    programs.attach();
+    this.collector.findFiles();
+    await this.reader.settle();
+    const pollMs = (this.options.windowMs ?? 0) > LONGEST_WINDOW_MS ? SLOW_POLL_MS : POLL_MS;
+    this.timer = setInterval(() => this.tick().catch((error) => this.fail(error)), pollMs);
+  }
+
+  private async tick(): Promise<void> {
+    const { collector } = this;
+    const sawExit = collector.poll();
+    const mayHaveEnded = sawExit && this.subject.endsWithItsThreads && collector.book.livingThreads.size === 0;
+    if (mayHaveEnded || performance.now() >= this.nextWindowMs) {
+      this.closeWindow();
+      this.maker.lookAhead();
+      const hasEnded = this.subject.endsWithItsThreads && collector.book.livingThreads.size === 0;
+      if (hasEnded) this.end({ reason: 'the target has exited' });
+    }
+    if (performance.now() >= this.nextRefreshMs) await this.refreshScope();
+  }
+
+  private closeWindow(): void {
+    const startMs = performance.now();
+    this.collector.closeWindow();
+    const affordableMs = (performance.now() - startMs) * WINDOW_COST_RATIO;
+    const windowMs = Math.min(LONGEST_WINDOW_MS, Math.max(SHORTEST_WINDOW_MS, affordableMs));
+    this.nextWindowMs = startMs + (this.options.windowMs ?? windowMs);
+  }
+
+  private async refreshScope(): Promise<void> {
+    this.nextRefreshMs = Number.POSITIVE_INFINITY;
+    const isThere = await this.subject.refresh(this.programs.scope, () => !this.closed);
+    if (!isThere) this.end({ reason: 'the target has exited' });
+    this.nextRefreshMs = performance.now() + SCOPE_REFRESH_MS;
+  }
+
+  private async follow({ pid, exited }: NonNullable<Subject['command']>): Promise<void> {
+    const exitCode = await exited;
+    for (const deadline = performance.now() + EXIT_REPORT_MS; !this.closed && performance.now() < deadline; ) {
+      this.collector.poll();
+      if (this.collector.book.hasEnded(pid)) break;
+      await sleep(1);
+    }
+    this.end({ reason: `the command has exited with status ${exitCode}`, exitCode });
+  }
+
+  private fail(error: unknown): void {
+    clearInterval(this.timer);
+    this.notices.add({ message: `the recording ended early: ${errorMessage(error)}` });
+    this.end({ reason: errorMessage(error), failed: true });
+  }
+
+  private collect(): Collection {
+    this.requireOpen();
+    if (this.isRecording) this.closeWindow();
+    return this.collector.collection();
+  }
+
+  private forget(): void {
+    this.collector.clear();
+    this.losses.reset();
+    this.cost.reset();
+  }
+
+  /** The notices are read last, since looking up names can add to them. */
+  private details({ intervals, windows }: Collection): () => Partial<ProfileMeta> {
+    const losses = this.losses.notices();
+    if (intervals?.fullAtNs !== undefined) {
+      losses.push({
+        message: `the timeline is full, and ends after ${formatDuration(intervals.fullAtNs - windows[0].startNs)}`,
+        fix: 'The totals go on to the end. For a whole timeline, record for less time or with a lower -F.',
+      });
+    }
+    const cost = this.cost.read();
+    const frequencyHz = Math.round(1e9 / this.settings.tickPeriodNs);
+    const fixed = { title: this.title, frequencyHz, hasLocks: this.settings.locks, cost };
+    return () => ({ ...fixed, notices: [...this.notices.kept, ...losses] });
+  }
+
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.making.then(work);
+    this.making = result.catch(() => {});
+    return result;
+  }
+
+  private requireOpen(): void {
+    if (this.closed) throw new UsageError('the profiler has been closed', 'Make a new one.');
+  }
+}

@@ -1,0 +1,35 @@
+import { RowStore } from '../profile/row-store';
+
+const TWO_TO_32 = 2 ** 32;
+
+/** In place of a stack's id, for time whose amount found its map full. The kernel's own ids are 0, 1 or very large. */
+export const MAP_FULL_STACK_ID = 2;
+
+/** Numbers each pair of a stack and the resource that it waits on, so that rows hold a small integer and not two ids. */
+export class SiteList {
+  private readonly rows = new RowStore(4, 2);
+
+  get length(): number {
+    return this.rows.length;
+  }
+
+  indexOf(stackId: number, resourceId = 0): number {
+    const { rows } = this;
+    rows.key[0] = stackId % TWO_TO_32;
+    rows.key[1] = stackId / TWO_TO_32;
+    rows.key[2] = resourceId % TWO_TO_32;
+    rows.key[3] = resourceId / TWO_TO_32;
+    const site = rows.find();
+    rows.values[0][site] = stackId;
+    rows.values[1][site] = resourceId;
+    return site;
+  }
+
+  stackId(site: number): number {
+    return this.rows.values[0][site];
+  }
+
+  resourceId(site: number): number {
+    return this.rows.values[1][site];
+  }
+}

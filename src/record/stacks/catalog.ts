@@ -1,0 +1,91 @@
+import type { Resource, TaskOrigin } from '../../loader/records';
+import { NONE } from '../../profile/model';
+import { RowStore } from '../../profile/row-store';
+
+const TWO_TO_32 = 2 ** 32;
+
+/** A location's space is this, a file's id, or, below this, a process with JIT code. */
+export const KERNEL_SPACE = 0;
+
+/** A stack as the kernel sent it, before it has names. */
+export interface StackDefinition {
+  /** Paths in the catalog, or `NONE`. */
+  readonly kernel: number;
+  readonly user: number;
+  /** `enum stack_flag` */
+  readonly flags: number;
+  readonly syscall: number;
+  readonly futexOperation: number;
+  readonly futexValue: number;
+  /** The name of a task outside the target. */
+  readonly outsider?: string;
+}
+
+/** Everything that the kernel has defined, interned: code locations, paths of calls through them, and resources. */
+export class Catalog {
+  /** Keys: space, then the high and low halves of the offset or address. */
+  readonly locations = new RowStore(3, 0);
+  /** Keys: the caller's path or `NONE`, and the location. */
+  readonly paths = new RowStore(2, 0);
+  readonly jitProcesses: TaskOrigin[] = [];
+  readonly stacks = new Map<number, StackDefinition>();
+  readonly resources = new Map<number, Resource>();
+  private readonly jitSpaces = new Map<number, number>();
+
+  jitSpace(process: TaskOrigin): number {
+    let space = this.jitSpaces.get(process.processId);
+    if (space === undefined) {
+      space = -this.jitProcesses.push(process);
+      this.jitSpaces.set(process.processId, space);
+    }
+    return space;
+  }
+
+  processOf(jitSpace: number): TaskOrigin {
+    return this.jitProcesses[-jitSpace - 1];
+  }
+
+  /** The path on which `caller` calls the code at this location. */
+  extend(caller: number, space: number, high: number, low: number): number {
+    const { locations, paths } = this;
+    locations.key[0] = space;
+    locations.key[1] = high;
+    locations.key[2] = low;
+    paths.key[1] = locations.find();
+    paths.key[0] = caller;
+    return paths.find();
+  }
+
+  spaceOf(location: number): number {
+    return this.locations.keys[0][location];
+  }
+
+  /** The offset in a file, or the address of JIT code. */
+  offsetOf(location: number): number {
+    return this.locations.keys[1][location] * TWO_TO_32 + (this.locations.keys[2][location] >>> 0);
+  }
+
+  kernelAddressOf(location: number): bigint {
+    return (BigInt(this.locations.keys[1][location] >>> 0) << 32n) | BigInt(this.locations.keys[2][location] >>> 0);
+  }
+
+  /** Leaf first. */
+  locationsOf(path: number): number[] {
+    const [callers, locations] = this.paths.keys;
+    const found: number[] = [];
+    for (let at = path; at !== NONE; at = callers[at]) found.push(locations[at]);
+    return found;
+  }
+
+  /** Takes over a stack from another catalog. */
+  copyStack(id: number, stack: StackDefinition, from: Catalog): StackDefinition {
+    const copyPath = (path: number): number =>
+      from.locationsOf(path).reduceRight((caller, location) => {
+        const [space, high, low] = from.locations.keys.map((column) => column[location]);
+        return this.extend(caller, space < KERNEL_SPACE ? this.jitSpace(from.processOf(space)) : space, high, low);
+      }, NONE);
+    const copy = { ...stack, kernel: copyPath(stack.kernel), user: copyPath(stack.user) };
+    this.stacks.set(id, copy);
+    return copy;
+  }
+}

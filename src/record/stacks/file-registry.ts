@@ -1,0 +1,120 @@
+import { closeSync } from 'node:fs';
+import { errorMessage } from '../../errors';
+import { FILE_HAS_TABLE, FILE_HOLDS_JIT_CODE, FILE_PENDING, FILE_UNREADABLE, VDSO_KEY } from '../../loader/abi';
+import type { AnnouncedFile } from '../../loader/records';
+import type { StackMaps } from '../../loader/stack-maps';
+import type { StoredTable } from '../../loader/table-store';
+import type { Notice } from '../../profile/model';
+import type { Symbolizer } from '../../symbolize/symbolizer';
+import type { UnwindTable } from '../../unwind/table-format';
+import { openMappedFile } from './open-mapped-file';
+import type { Roots } from './roots';
+
+export interface CodeFile {
+  readonly key: number;
+  readonly path: string;
+  readonly rootId: number;
+  status: number;
+  buildId: string;
+  fd?: number;
+  table?: UnwindTable & StoredTable;
+}
+
+/** JIT compilers that may not map memory writable and executable at once keep their code in such files. */
+const MEMORY_FILE = /^(memfd:|(dev\/)?zero$|anon_hugepage$|SYSV)/;
+const MAX_FILE_NOTICES = 3;
+
+const REMEDIES: Readonly<Record<string, string>> = {
+  ENOENT: 'It was deleted or replaced, and its process had gone, before wallprof could open it.',
+  EMFILE: 'Raise the limit on open files: ulimit -n.',
+};
+const NEEDS_PRIVILEGE = 'Run as root, or add CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE.';
+
+/** The files that the kernel has announced: opens each at once, and gives the kernel its unwind table. */
+export class FileRegistry {
+  private readonly files = new Map<number, CodeFile>();
+  private readonly loading = new Set<Promise<void>>();
+  private noticeCount = 0;
+  private closed = false;
+
+  constructor(
+    private readonly maps: StackMaps,
+    private readonly roots: Roots,
+    private readonly symbolizer: Symbolizer,
+    private readonly onNotice: (notice: Notice) => void,
+  ) {}
+
+  get(id: number): CodeFile | undefined {
+    return this.files.get(id);
+  }
+
+  get rootIds(): number[] {
+    return [...this.files.values()].map((file) => file.rootId);
+  }
+
+  add(announced: AnnouncedFile): void {
+    const { id, key, origin } = announced;
+    const path = key === VDSO_KEY ? '[vdso]' : announced.path;
+    const file: CodeFile = { key, path, rootId: origin.rootId, status: FILE_PENDING, buildId: '' };
+    this.files.set(id, file);
+    const loading = this.load(announced, file)
+      .catch((error) => this.giveUp(id, file, errorMessage(error)))
+      .finally(() => this.loading.delete(loading));
+    this.loading.add(loading);
+  }
+
+  /** Waits for the files that have been announced so far. */
+  async settle(): Promise<void> {
+    await Promise.all(this.loading);
+  }
+
+  /** Takes files out of the kernel's map. Stacks that are on their way may still name them, until `release`. */
+  retire(isWanted: (id: number) => boolean): number[] {
+    const unwanted = [...this.files].filter(([id, file]) => file.status !== FILE_PENDING && !isWanted(id));
+    for (const [, file] of unwanted) this.maps.forgetFile(file.key);
+    return unwanted.map(([id]) => id);
+  }
+
+  release(id: number): void {
+    const file = this.files.get(id);
+    if (file?.table) this.maps.tables.free(file.table);
+    if (file?.fd !== undefined) closeSync(file.fd);
+    this.symbolizer.forgetFile(id);
+    this.files.delete(id);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const { fd } of this.files.values()) if (fd !== undefined) closeSync(fd);
+    this.files.clear();
+  }
+
+  private async load(announced: AnnouncedFile, file: CodeFile): Promise<void> {
+    const { id, key } = announced;
+    const opened = key === VDSO_KEY ? undefined : openMappedFile(announced, this.roots);
+    if (opened && 'failure' in opened) {
+      if (MEMORY_FILE.test(file.path)) this.publish(id, file, FILE_HOLDS_JIT_CODE);
+      else this.giveUp(id, file, REMEDIES[opened.failure] ?? NEEDS_PRIVILEGE);
+      return;
+    }
+    file.fd = opened?.fd;
+    const loaded = await this.symbolizer.addFile({ id, path: file.path, ...opened });
+    if (this.closed) return;
+    if (!loaded) return this.publish(id, file, MEMORY_FILE.test(file.path) ? FILE_HOLDS_JIT_CODE : FILE_UNREADABLE);
+    file.buildId = loaded.buildId;
+    file.table = { ...(await this.maps.tables.add(loaded.table.bytes)), rowCount: loaded.table.rowCount };
+    this.publish(id, file, FILE_HAS_TABLE);
+  }
+
+  private giveUp(id: number, file: CodeFile, fix: string): void {
+    if (this.noticeCount++ < MAX_FILE_NOTICES) {
+      this.onNotice({ message: `cannot read ${file.path}, so stacks through it are cut and have no names`, fix });
+    }
+    this.publish(id, file, FILE_UNREADABLE);
+  }
+
+  private publish(id: number, file: CodeFile, status: number): void {
+    file.status = status;
+    if (!this.closed) this.maps.setFile(file.key, id, status, file.table, file.table?.rowCount);
+  }
+}

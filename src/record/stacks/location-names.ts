@@ -1,0 +1,137 @@
+import { basename } from 'node:path';
+import { FILE_HAS_TABLE, FILE_PENDING } from '../../loader/abi';
+import type { TaskOrigin } from '../../loader/records';
+import type { FunctionKind } from '../../profile/model';
+import type { JitProcess, SourceFunction, Symbolizer } from '../../symbolize/symbolizer';
+import { type Catalog, KERNEL_SPACE } from './catalog';
+import type { StackReader } from './stack-reader';
+
+export interface LocationName {
+  readonly kind: FunctionKind;
+  /** The function that the code belongs to, then those inlined into it. */
+  readonly functions: readonly SourceFunction[];
+  readonly unnamed: boolean;
+  readonly modulePath: string;
+  readonly buildId: string;
+  /** Of a kernel function in the scheduler's section. */
+  readonly inScheduler?: boolean;
+}
+
+function onlyName(name: string): SourceFunction[] {
+  return [{ name, fullName: '', sourceFile: '', line: 0 }];
+}
+
+const UNNAMED_JIT_CODE: LocationName = {
+  kind: 'jit',
+  functions: onlyName('[unnamed JIT code]'),
+  unnamed: true,
+  modulePath: '[jit]',
+  buildId: '',
+};
+
+/** Asks the symbolizer for the names of a catalog's locations, in batches, and remembers them. */
+export class LocationNames {
+  /** Goes up when a location that may have been shown already gets a better name. */
+  revision = 0;
+  private readonly names: (LocationName | undefined)[] = [];
+  /** Locations by space. JIT code stays here until its process's map has it. */
+  private readonly waiting = new Map<number, number[]>();
+  private seenCount = 0;
+  private running: Promise<void> = Promise.resolve();
+
+  constructor(
+    readonly catalog: Catalog,
+    private readonly reader: StackReader,
+    private readonly symbolizer: Symbolizer,
+    private readonly describeProcess: (origin: TaskOrigin) => JitProcess,
+  ) {}
+
+  of(location: number): LocationName {
+    return this.names[location] ?? this.madeUpName(location);
+  }
+
+  /** Names every location so far. With `lastChance`, runtimes are asked however recently they were. */
+  update(lastChance = false): Promise<void> {
+    this.running = this.running.then(() => this.nameWaiting(lastChance));
+    return this.running;
+  }
+
+  /** Asks again for a file's names at the next update. */
+  renameFile(fileId: number): void {
+    for (let location = 0; location < this.seenCount; location++) {
+      if (this.catalog.spaceOf(location) === fileId) this.enqueue(location);
+    }
+  }
+
+  private enqueue(location: number): void {
+    const space = this.catalog.spaceOf(location);
+    const locations = this.waiting.get(space);
+    if (locations) locations.push(location);
+    else this.waiting.set(space, [location]);
+  }
+
+  private async nameWaiting(lastChance: boolean): Promise<void> {
+    while (this.seenCount < this.catalog.locations.length) this.enqueue(this.seenCount++);
+    const ready = [...this.waiting].filter(([space]) => this.reader.files.get(space)?.status !== FILE_PENDING);
+    for (const [space] of ready) this.waiting.delete(space);
+    await Promise.all(
+      ready.map(([space, locations]) => {
+        if (space === KERNEL_SPACE) return this.nameKernelCode(locations);
+        return space > KERNEL_SPACE
+          ? this.nameFileCode(space, locations)
+          : this.nameJitCode(space, locations, lastChance);
+      }),
+    );
+  }
+
+  private set(location: number, name: LocationName): void {
+    if (this.names[location]) this.revision++;
+    this.names[location] = name;
+  }
+
+  private async nameKernelCode(locations: readonly number[]): Promise<void> {
+    // All but a leaf are return addresses, and one after a call that never returns is in the next function.
+    const addresses = BigUint64Array.from(locations, (location) => this.catalog.kernelAddressOf(location) - 1n);
+    for (const [index, found] of (await this.symbolizer.nameKernelCode(addresses)).entries()) {
+      if (!found) continue;
+      const { name, module, inScheduler } = found;
+      const modulePath = `[${module || 'kernel.kallsyms'}]`;
+      const functions = onlyName(name);
+      this.set(locations[index], { kind: 'kernel', functions, unnamed: false, modulePath, buildId: '', inScheduler });
+    }
+  }
+
+  private async nameFileCode(fileId: number, locations: readonly number[]): Promise<void> {
+    const file = this.reader.files.get(fileId);
+    if (file?.status !== FILE_HAS_TABLE) return;
+    const offsets = locations.map((location) => this.catalog.offsetOf(location));
+    for (const [index, found] of (await this.symbolizer.nameCode(fileId, offsets)).entries()) {
+      this.set(locations[index], { ...found, kind: 'native', modulePath: file.path, buildId: file.buildId });
+    }
+  }
+
+  private async nameJitCode(space: number, locations: readonly number[], lastChance: boolean): Promise<void> {
+    const process = this.describeProcess(this.catalog.processOf(space));
+    const addresses = locations.map((location) => this.catalog.offsetOf(location));
+    for (const [index, found] of (await this.symbolizer.nameJitCode(process, addresses, lastChance)).entries()) {
+      if (found) this.set(locations[index], { ...UNNAMED_JIT_CODE, functions: [found], unnamed: false });
+      else if (!process.exited) this.enqueue(locations[index]);
+    }
+    if (process.exited) this.symbolizer.forgetProcess(process.id);
+  }
+
+  /** It is remembered, so that a real name that comes later counts as a revision. */
+  private madeUpName(location: number): LocationName {
+    const space = this.catalog.spaceOf(location);
+    let name = UNNAMED_JIT_CODE;
+    if (space === KERNEL_SPACE) {
+      name = { ...name, kind: 'kernel', functions: onlyName('[kernel]'), modulePath: '[kernel.kallsyms]' };
+    } else if (space > KERNEL_SPACE) {
+      const modulePath = this.reader.files.get(space)?.path ?? '[unknown]';
+      const functions = onlyName(`${basename(modulePath)}+0x${this.catalog.offsetOf(location).toString(16)}`);
+      name = { ...name, kind: 'native', functions, modulePath };
+    }
+    this.names[location] = name;
+    return name;
+  }
+}

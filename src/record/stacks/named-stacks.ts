@@ -1,0 +1,86 @@
+import { STACK_TRUNCATED } from '../../loader/abi';
+import type { EntityBuilder } from '../../profile/entities';
+import { MARKERS, NONE } from '../../profile/model';
+import type { StackDefinition } from './catalog';
+import type { LocationName, LocationNames } from './location-names';
+
+/** From the outermost of these inwards, a kernel stack is the profiler's own doing. */
+const PROFILER_FRAME =
+  /^(__traceiter_|__bpf_trace_|bpf_trace_run|perf_trace_|trace_call_bpf|kprobe_|(opt|aggr)_pre_handler|optimized_callback|ftrace_trampoline|bpf_prog_\w+_on_|_*perf_sw_?event|perf_tp_event|perf_syscall_|syscall_trace_)/;
+
+export const SOFT_INTERRUPT = /^(__do_softirq|handle_softirqs)$/m;
+
+/** Which kernel frames a stack keeps. */
+export type KernelPart = 'running' | 'waiting' | 'none';
+
+/** Turns the catalog's stacks into a profile's. It is valid for one revision of the names. */
+export class NamedStacks {
+  private readonly frames: (readonly number[] | undefined)[] = [];
+  /** By user path: under the true root, and under `[truncated]`. */
+  private readonly userStacks: readonly [number[], number[]] = [[], []];
+
+  constructor(
+    readonly entities: EntityBuilder,
+    private readonly names: LocationNames,
+  ) {}
+
+  /** `undefined` is a stack that the kernel could not send. */
+  stackOf(definition: StackDefinition | undefined, kernelPart: KernelPart): number {
+    const { entities } = this;
+    if (!definition) return entities.markerStack(MARKERS.bufferFull);
+    const user = this.userStack(definition.user, (definition.flags & STACK_TRUNCATED) !== 0);
+    if (kernelPart === 'none' && user !== NONE) return user;
+    return this.addKernelFrames(user, this.names.catalog.locationsOf(definition.kernel), kernelPart);
+  }
+
+  /** Only the frames of the interrupt itself. The kernel has cut off what a hard one hit, but not a soft one. */
+  interruptStackOf(definition: StackDefinition | undefined): number {
+    const locations = this.names.catalog.locationsOf(definition?.kernel ?? NONE);
+    const start = locations.findIndex((location) => SOFT_INTERRUPT.test(this.names.of(location).functions[0].name));
+    return this.addKernelFrames(NONE, start < 0 ? locations : locations.slice(0, start + 1), 'running');
+  }
+
+  private addKernelFrames(caller: number, leafFirst: readonly number[], kernelPart: KernelPart): number {
+    const { entities } = this;
+    let stack = caller;
+    let previous: LocationName | undefined;
+    for (const location of leafFirst.toReversed()) {
+      const name = this.names.of(location);
+      if (PROFILER_FRAME.test(name.functions[0].name)) break;
+      // The kernel leaves these out of a sleeper's stack. Without them a wait looks the same however it was taken.
+      if (kernelPart === 'waiting' && (name.inScheduler || name.functions[0].name === 'finish_task_switch')) continue;
+      if (!(name.unnamed && previous?.unnamed)) stack = entities.stack(stack, this.framesAt(location)[0]);
+      previous = name;
+    }
+    return stack === NONE ? entities.markerStack(MARKERS.truncated) : stack;
+  }
+
+  private userStack(path: number, truncated: boolean): number {
+    const { entities } = this;
+    const [callers, locations] = this.names.catalog.paths.keys;
+    const known = this.userStacks[Number(truncated)];
+    const unknownPaths: number[] = [];
+    let at = path;
+    for (; at !== NONE && known[at] === undefined; at = callers[at]) unknownPaths.push(at);
+    let stack = at !== NONE ? known[at] : truncated ? entities.markerStack(MARKERS.truncated) : NONE;
+    for (const each of unknownPaths.reverse()) {
+      for (const frame of this.framesAt(locations[each])) stack = entities.stack(stack, frame);
+      known[each] = stack;
+    }
+    return stack;
+  }
+
+  private framesAt(location: number): readonly number[] {
+    const known = this.frames[location];
+    if (known) return known;
+    const { entities } = this;
+    const { kind, functions, unnamed, modulePath, buildId } = this.names.of(location);
+    const module = entities.module(modulePath, buildId);
+    const fileOffset = kind === 'native' ? this.names.catalog.offsetOf(location) : 0;
+    const frames = functions.map(({ name, fullName, sourceFile, line }, depth) =>
+      entities.frame(entities.func(name, { fullName, kind, unnamed, module, sourceFile }), line, fileOffset, depth > 0),
+    );
+    this.frames[location] = frames;
+    return frames;
+  }
+}

@@ -1,0 +1,115 @@
+import {
+  FILE_HOLDS_JIT_CODE,
+  FILE_PENDING,
+  PAGE_BYTES,
+  RawMappingRecord,
+  RawPageRecord,
+  RawRegistersRecord,
+  RECORD_RAW_MAPPING,
+  RECORD_RAW_PAGE,
+  REGISTER_COUNT,
+} from '../../loader/abi';
+import { readU64 } from '../../loader/bytes';
+import { unwindRawStack } from '../../unwind/raw-unwinder';
+import type { CodeMapping, UnwindTable, UnwoundStack } from '../../unwind/table-format';
+import type { FileRegistry } from './file-registry';
+
+/** Copies that wait for a table may take this much. Later ones keep only the frames that the kernel found. */
+const MAX_HELD_BYTES = 48 << 20;
+/** Records whose stack was never announced, because a ring buffer was full, are dropped after this many drains. */
+const MAX_ORPHAN_DRAINS = 3;
+
+interface Copy {
+  readonly pages: { address: number; bytes: Buffer }[];
+  readonly mappings: CodeMapping[];
+  registers?: number[];
+  /** The file that the last attempt needed. */
+  awaitedFileId?: number;
+  onUnwound?: (stack: UnwoundStack) => void;
+  drainsAlone: number;
+}
+
+/** Finishes the stacks that the kernel sent raw, each as soon as the tables that it runs through are in. */
+export class RawStacks {
+  private readonly copies = new Map<number, Copy>();
+  private heldBytes = 0;
+
+  constructor(
+    private readonly files: FileRegistry,
+    private readonly maxFrames: number,
+  ) {}
+
+  addRecord(bytes: Buffer, at: number): void {
+    const type = bytes.readUInt32LE(at);
+    if (type === RECORD_RAW_PAGE) {
+      if (this.heldBytes >= MAX_HELD_BYTES) return;
+      const start = at + RawPageRecord.bytes;
+      const address = readU64(bytes, at + RawPageRecord.address);
+      const page = { address, bytes: Buffer.from(bytes.subarray(start, start + PAGE_BYTES)) };
+      this.copyOf(readU64(bytes, at + RawPageRecord.id)).pages.push(page);
+      this.heldBytes += PAGE_BYTES;
+    } else if (type === RECORD_RAW_MAPPING) {
+      this.copyOf(readU64(bytes, at + RawMappingRecord.id)).mappings.push({
+        start: readU64(bytes, at + RawMappingRecord.start),
+        end: readU64(bytes, at + RawMappingRecord.end),
+        fileOffset: readU64(bytes, at + RawMappingRecord.fileOffset),
+        fileId: bytes.readUInt32LE(at + RawMappingRecord.fileId),
+      });
+    } else {
+      this.copyOf(readU64(bytes, at + RawRegistersRecord.id)).registers = Array.from(
+        { length: REGISTER_COUNT },
+        (_, number) => readU64(bytes, at + RawRegistersRecord.registers + 8 * number),
+      );
+    }
+  }
+
+  expect(id: number, onUnwound: (stack: UnwoundStack) => void): void {
+    this.copyOf(id).onUnwound = onUnwound;
+  }
+
+  /** Call after each drain of the ring buffers. */
+  unwindWhatCanBe(): void {
+    for (const [id, copy] of this.copies) {
+      const isWhole = copy.registers && copy.onUnwound;
+      if (isWhole ? !this.unwind(copy) : copy.drainsAlone++ < MAX_ORPHAN_DRAINS) continue;
+      this.heldBytes -= copy.pages.length * PAGE_BYTES;
+      this.copies.delete(id);
+    }
+  }
+
+  private copyOf(id: number): Copy {
+    let copy = this.copies.get(id);
+    if (!copy) {
+      copy = { pages: [], mappings: [], drainsAlone: 0 };
+      this.copies.set(id, copy);
+    }
+    return copy;
+  }
+
+  private unwind(copy: Copy): boolean {
+    const { files } = this;
+    const statusOf = (fileId: number): number | undefined => files.get(fileId)?.status;
+    if (copy.awaitedFileId !== undefined && statusOf(copy.awaitedFileId) === FILE_PENDING) return false;
+    copy.awaitedFileId = undefined;
+    const tableOf = (fileId: number): UnwindTable | undefined => {
+      if (statusOf(fileId) === FILE_PENDING) copy.awaitedFileId = fileId;
+      return files.get(fileId)?.table;
+    };
+    const mappings = copy.mappings.map((mapping) =>
+      statusOf(mapping.fileId) === FILE_HOLDS_JIT_CODE ? { ...mapping, fileId: 0 } : mapping,
+    );
+    const raw = { registers: copy.registers ?? [], mappings, ...joinPages(copy.pages) };
+    const stack = unwindRawStack(raw, tableOf, this.maxFrames);
+    if (copy.awaitedFileId !== undefined) return false;
+    copy.onUnwound?.(stack);
+    return true;
+  }
+}
+
+/** A page that could not be read is filled with what can be no return address. */
+function joinPages(pages: Copy['pages']): { memory: Buffer; memoryAddress: number } {
+  const memoryAddress = pages[0]?.address ?? 0;
+  const memory = Buffer.alloc((pages.at(-1)?.address ?? -PAGE_BYTES) + PAGE_BYTES - memoryAddress, 0xff);
+  for (const page of pages) page.bytes.copy(memory, page.address - memoryAddress);
+  return { memory, memoryAddress };
+}

@@ -1,0 +1,165 @@
+import {
+  FRAME_OFFSET_BITS,
+  NAME_BYTES,
+  RECORD_FILE,
+  RECORD_STACK,
+  STACK_HAS_JIT_CODE,
+  STACK_OF_OUTSIDER,
+  STACK_RAW,
+  STACK_TRUNCATED,
+  StackRecord,
+} from '../../loader/abi';
+import { readText, readU64 } from '../../loader/bytes';
+import { type Resource, readFileRecord, readOrigin, readResourceRecord, type TaskOrigin } from '../../loader/records';
+import type { StackMaps } from '../../loader/stack-maps';
+import { NONE, type Notice } from '../../profile/model';
+import type { Symbolizer } from '../../symbolize/symbolizer';
+import type { UnwoundStack } from '../../unwind/table-format';
+import { Catalog, KERNEL_SPACE, type StackDefinition } from './catalog';
+import { FileRegistry } from './file-registry';
+import { RawStacks } from './raw-stacks';
+import { Roots } from './roots';
+
+const TWO_TO_32 = 2 ** 32;
+const FILE_ID_SHIFT = FRAME_OFFSET_BITS - 32;
+
+/** Reads what bpf/stacks.h sends, keeps the kernel supplied with tables, and says what each stack id stands for. */
+export class StackReader {
+  readonly roots = new Roots();
+  readonly files: FileRegistry;
+  catalog = new Catalog();
+  private previous = new Catalog();
+  private retiredFileIds: number[] = [];
+  private readonly rawStacks: RawStacks;
+
+  constructor(
+    private readonly maps: StackMaps,
+    symbolizer: Symbolizer,
+    maxUserFrames: number,
+    onNotice: (notice: Notice) => void,
+  ) {
+    this.files = new FileRegistry(maps, this.roots, symbolizer, onNotice);
+    this.rawStacks = new RawStacks(this.files, maxUserFrames);
+  }
+
+  /** Call often: a file must be opened while its process lives. Returns whether there was anything to read. */
+  drain(): boolean {
+    let recordCount = 0;
+    // A raw stack's files are announced before it is sent, so in this order they are never missing.
+    this.maps.rawStacks.drain((bytes, at) => this.rawStacks.addRecord(bytes, at));
+    this.maps.definitions.drain((bytes, at) => {
+      recordCount++;
+      const type = bytes.readUInt32LE(at);
+      if (type === RECORD_STACK) {
+        this.addStack(bytes, at);
+      } else if (type === RECORD_FILE) {
+        this.files.add(readFileRecord(bytes, at));
+      } else {
+        const resource = readResourceRecord(bytes, at);
+        this.catalog.resources.set(resource.id, resource);
+      }
+    });
+    this.rawStacks.unwindWhatCanBe();
+    return recordCount > 0;
+  }
+
+  /** Waits until every stack that has been sent is as whole as it will get. */
+  async settle(): Promise<void> {
+    this.drain();
+    await this.files.settle();
+    this.drain();
+  }
+
+  stack(id: number): StackDefinition | undefined {
+    const stack = this.catalog.stacks.get(id);
+    const older = stack ? undefined : this.previous.stacks.get(id);
+    return older ? this.catalog.copyStack(id, older, this.previous) : stack;
+  }
+
+  resource(id: number): Resource | undefined {
+    const resource = this.catalog.resources.get(id) ?? this.previous.resources.get(id);
+    if (resource) this.catalog.resources.set(id, resource);
+    return resource;
+  }
+
+  /**
+   * Keeps an endless recording from growing. What is neither sent nor looked up again before the next call is
+   * forgotten then, and so are the files and roots that only it needed.
+   */
+  beginGeneration(): void {
+    const { catalog, files } = this;
+    for (const id of this.retiredFileIds) files.release(id);
+    const usedFileIds = new Set(catalog.locations.keys[0].subarray(0, catalog.locations.length));
+    for (const resource of catalog.resources.values()) usedFileIds.add(resource.fileId);
+    this.retiredFileIds = files.retire((id) => usedFileIds.has(id));
+    this.roots.keepOnly(new Set([...files.rootIds, ...catalog.jitProcesses.map((process) => process.rootId)]));
+    this.previous = catalog;
+    this.catalog = new Catalog();
+    this.maps.forgetSentIds();
+  }
+
+  close(): void {
+    this.files.close();
+    this.roots.close();
+  }
+
+  private addStack(bytes: Buffer, at: number): void {
+    const { catalog } = this;
+    const id = readU64(bytes, at + StackRecord.id);
+    if (catalog.stacks.has(id)) return;
+    const flags = bytes.readUInt16LE(at + StackRecord.flags);
+    const needsOrigin = flags & (STACK_HAS_JIT_CODE | STACK_RAW);
+    const origin = needsOrigin ? readOrigin(bytes, at + StackRecord.origin) : undefined;
+    const jitSpace = origin && flags & STACK_HAS_JIT_CODE ? this.jitSpaceOf(origin) : KERNEL_SPACE;
+
+    const kernelStart = at + StackRecord.frames;
+    const userStart = kernelStart + 8 * bytes.readUInt16LE(at + StackRecord.kernelCount);
+    let kernel = NONE;
+    for (let frame = userStart - 8; frame >= kernelStart; frame -= 8) {
+      kernel = catalog.extend(kernel, KERNEL_SPACE, bytes.readInt32LE(frame + 4), bytes.readInt32LE(frame));
+    }
+    let user = NONE;
+    for (
+      let frame = userStart + 8 * (bytes.readUInt16LE(at + StackRecord.userCount) - 1);
+      frame >= userStart;
+      frame -= 8
+    ) {
+      const high = bytes.readInt32LE(frame + 4);
+      const low = bytes.readInt32LE(frame);
+      user =
+        high < 0
+          ? catalog.extend(user, jitSpace, high & 0x7fffffff, low)
+          : catalog.extend(user, high >> FILE_ID_SHIFT, high & ((1 << FILE_ID_SHIFT) - 1), low);
+    }
+
+    catalog.stacks.set(id, {
+      kernel,
+      user,
+      // Until it is finished, a raw stack is as far as the kernel got.
+      flags: flags & STACK_RAW ? flags | STACK_TRUNCATED : flags,
+      syscall: bytes.readInt16LE(at + StackRecord.syscall),
+      futexOperation: bytes.readUInt16LE(at + StackRecord.futexOperation),
+      futexValue: bytes.readUInt16LE(at + StackRecord.futexValue),
+      outsider: flags & STACK_OF_OUTSIDER ? readText(bytes, at + StackRecord.name, NAME_BYTES) : undefined,
+    });
+    if (origin && flags & STACK_RAW) this.rawStacks.expect(id, (unwound) => this.finishRawStack(id, origin, unwound));
+  }
+
+  private finishRawStack(id: number, origin: TaskOrigin, { frames, reachedRoot }: UnwoundStack): void {
+    const { catalog } = this;
+    const partial = this.stack(id);
+    if (!partial || frames.length === 0) return;
+    const user = frames.reduceRight(
+      (caller, { fileId, offset }) =>
+        catalog.extend(caller, fileId || this.jitSpaceOf(origin), offset / TWO_TO_32, offset % TWO_TO_32),
+      NONE,
+    );
+    catalog.stacks.set(id, { ...partial, user, flags: reachedRoot ? partial.flags & ~STACK_TRUNCATED : partial.flags });
+  }
+
+  /** The root is opened now, because the process's perf map is in it. */
+  private jitSpaceOf(origin: TaskOrigin): number {
+    this.roots.fdOf(origin);
+    return this.catalog.jitSpace(origin);
+  }
+}

@@ -1,0 +1,66 @@
+import { basename } from 'node:path';
+import { STACK_TRUNCATED } from '../../loader/abi';
+import type { Resource } from '../../loader/records';
+import type { StackDefinition } from '../stacks/catalog';
+import type { LocationName, LocationNames } from '../stacks/location-names';
+import { type SyscallName, syscallName } from './syscalls';
+
+/** What is known of a wait, in the form that the rules match on. */
+export interface WaitFacts {
+  readonly stack: StackDefinition;
+  readonly syscall: SyscallName | undefined;
+  readonly resource: Resource | undefined;
+  /** User functions, inlined ones too, leaf first. Each is on a line of its own, for patterns with the `m` flag. */
+  readonly calls: string;
+  /** The first few of `calls`, up to and including the first that is not the C library's. */
+  readonly innermost: string;
+  readonly kernelCalls: string;
+  /** The names of the files that the user frames are in, one to a line. */
+  readonly modules: string;
+  /** The functions that are not the C or C++ library's, leaf first. */
+  readonly ownCalls: readonly string[];
+  readonly reachesRoot: boolean;
+  readonly hasManagedCode: boolean;
+}
+
+const LIBRARY_FILE = /^(lib(c|pthread|stdc\+\+|c\+\+|gcc_s)[.-]|ld-|\[vdso\])/;
+/** The same functions by name, as a static program has them, and the templates that start a thread. */
+const LIBRARY_NAME =
+  /^(_start$|start(_thread|_c11)?$|clone3?$|syscall$|libc_start|__|_IO_|(pthread|futex|sem|epoll)_|<?(std|core|alloc)::|execute_native_thread_routine)/;
+const MANAGED_FILE = /\.(dll|exe)\.so$/;
+
+function isLibrary(name: LocationName): boolean {
+  return LIBRARY_FILE.test(basename(name.modulePath)) || LIBRARY_NAME.test(name.functions[0].name);
+}
+
+function lines(names: readonly LocationName[]): string {
+  return names.flatMap((name) => name.functions.map((func) => func.name).reverse()).join('\n');
+}
+
+export function kernelCallsOf(stack: StackDefinition, names: LocationNames): string {
+  return lines(names.catalog.locationsOf(stack.kernel).map((location) => names.of(location)));
+}
+
+export function factsOf(stack: StackDefinition, resource: Resource | undefined, names: LocationNames): WaitFacts {
+  const user = names.catalog.locationsOf(stack.user).map((location) => names.of(location));
+  const firstOwn = user.findIndex((name) => !isLibrary(name));
+  return {
+    stack,
+    syscall: syscallName(stack.syscall),
+    resource,
+    calls: lines(user),
+    innermost: lines(firstOwn < 0 ? user : user.slice(0, firstOwn + 1)),
+    kernelCalls: kernelCallsOf(stack, names),
+    modules: [...new Set(user.map((name) => basename(name.modulePath)))].join('\n'),
+    ownCalls: user.flatMap((name) =>
+      LIBRARY_FILE.test(basename(name.modulePath))
+        ? []
+        : name.functions
+            .map((func) => func.name)
+            .filter((each) => !LIBRARY_NAME.test(each))
+            .reverse(),
+    ),
+    reachesRoot: (stack.flags & STACK_TRUNCATED) === 0,
+    hasManagedCode: user.some((name) => name.kind === 'jit' || MANAGED_FILE.test(name.modulePath)),
+  };
+}

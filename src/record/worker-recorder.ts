@@ -1,0 +1,75 @@
+import { Worker } from 'node:worker_threads';
+import { UsageError, WallprofError } from '../errors';
+import { distPath } from '../host/install-paths';
+import type { RecordOptions } from './options';
+import type { Ending } from './recorder';
+import type { SubjectHooks } from './subject';
+import type { WorkerCalls, WorkerFailure, WorkerMessage, WorkerRequest, WorkerSetup } from './worker-protocol';
+
+function revive({ name, message, fix, stack }: WorkerFailure): Error {
+  if (name === 'UsageError') return new UsageError(message, fix);
+  return name === 'WallprofError' ? new WallprofError(message, fix) : Object.assign(new Error(message), { stack });
+}
+
+/** A `Recorder` on a thread of its own. */
+export class WorkerRecorder {
+  title = '';
+  readonly ended: Promise<Ending>;
+  private readonly worker: Worker;
+  private readonly pending = new Map<number, { resolve: (value: unknown) => void; reject: (error: Error) => void }>();
+  private lastId = 0;
+  private finalError: Error | undefined;
+
+  private constructor(options: RecordOptions, hooks: SubjectHooks) {
+    const workerData: WorkerSetup = { options, capturesOutput: hooks.onOutput !== undefined };
+    this.worker = new Worker(distPath('record-worker.js'), { workerData });
+    this.ended = new Promise((end) => {
+      this.worker.on('message', (message: WorkerMessage) => {
+        if (message.type === 'notice') hooks.onNotice(message.notice);
+        else if (message.type === 'output') hooks.onOutput?.(message.text);
+        else if (message.type === 'ended') end(message.ending);
+        else this.answer(message.id, message.value, message.failure && revive(message.failure));
+      });
+      this.worker.on('error', (error: Error) => {
+        this.finalError = error;
+        for (const id of this.pending.keys()) this.answer(id, undefined, error);
+        end({ reason: error.message, failed: true });
+      });
+    });
+  }
+
+  static async open(options: RecordOptions, hooks: SubjectHooks): Promise<WorkerRecorder> {
+    const recorder = new WorkerRecorder(options, hooks);
+    try {
+      recorder.title = await recorder.call('open');
+      return recorder;
+    } catch (error) {
+      await recorder.worker.terminate();
+      throw error;
+    }
+  }
+
+  call<Method extends keyof WorkerCalls>(method: Method, signal?: NodeJS.Signals): ReturnType<WorkerCalls[Method]> {
+    const answer = new Promise((resolve, reject) => {
+      if (this.finalError) return reject(this.finalError);
+      const request: WorkerRequest = { id: ++this.lastId, method, signal };
+      this.pending.set(request.id, { resolve, reject });
+      this.worker.postMessage(request);
+    });
+    return answer as ReturnType<WorkerCalls[Method]>;
+  }
+
+  async close(): Promise<void> {
+    if (this.finalError) return;
+    const closing = this.call('close');
+    this.finalError = new UsageError('the profiler has been closed', 'Make a new one.');
+    await closing.finally(() => this.worker.terminate());
+  }
+
+  private answer(id: number, value: unknown, error: Error | undefined): void {
+    const waiter = this.pending.get(id);
+    this.pending.delete(id);
+    if (error) waiter?.reject(error);
+    else waiter?.resolve(value);
+  }
+}

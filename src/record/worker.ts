@@ -1,0 +1,47 @@
+/** The entry of the thread that owns a recording, so that the main thread is free to draw, or to be profiled. */
+import { parentPort, workerData } from 'node:worker_threads';
+import { errorMessage, WallprofError } from '../errors';
+import { Recorder } from './recorder';
+import type { WorkerCalls, WorkerFailure, WorkerMessage, WorkerRequest, WorkerSetup } from './worker-protocol';
+
+const { options, capturesOutput } = workerData as WorkerSetup;
+const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
+
+const opening = Recorder.open(options, {
+  onNotice: (notice) => post({ type: 'notice', notice }),
+  onOutput: capturesOutput ? (text) => post({ type: 'output', text }) : undefined,
+});
+// A failure to open is the answer to the first request.
+opening
+  .then((recorder) => recorder.ended)
+  .then(
+    (ending) => post({ type: 'ended', ending }),
+    () => {},
+  );
+
+const calls: WorkerCalls = {
+  open: async () => (await opening).title,
+  start: async () => (await opening).start(),
+  stop: async () => (await opening).stop(),
+  reset: async () => (await opening).reset(),
+  snapshot: async () => (await opening).snapshot(),
+  signalCommand: async (signal) => (await opening).signalCommand(signal),
+  close: async () => (await opening).close(),
+};
+
+function failureOf(error: unknown): WorkerFailure {
+  const { name = 'Error', stack } = error instanceof Error ? error : {};
+  return { name, stack, message: errorMessage(error), fix: error instanceof WallprofError ? error.fix : undefined };
+}
+
+let queue = Promise.resolve();
+parentPort?.on('message', ({ id, method, signal = 'SIGTERM' }: WorkerRequest) => {
+  // Requests take effect in order, but none waits while a snapshot's names are looked up.
+  queue = queue.then(async () => {
+    const answered = calls[method](signal).then(
+      (value) => post({ type: 'answer', id, value }),
+      (error) => post({ type: 'answer', id, failure: failureOf(error) }),
+    );
+    if (method !== 'snapshot') await answered;
+  });
+});
