@@ -1,20 +1,26 @@
-// Ink 6 keeps every string that it has measured or wrapped, for ever, and a live profile never shows the same one twice.
+// Fits Ink 6 to a screen that changes every second for days.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 
 const EDITS = {
-  'measure-text.js': 'cache.set(text, dimensions);',
-  'wrap-text.js': 'cache[cacheKey] = wrappedText;',
+  // These keep every string for ever, and a live profile never shows the same one twice.
+  'measure-text.js': ['cache.set(text, dimensions);', ''],
+  'wrap-text.js': ['cache[cacheKey] = wrappedText;', ''],
+  // This one lasts a single frame, though most keys leave the bars as they were.
+  'output.js': [
+    'caches = new OutputCaches();',
+    'static recent; caches = (Output.recent = Output.recent?.styledChars.size < 32 ? Output.recent : new OutputCaches());',
+  ],
 };
 
 export default {
   name: 'ink',
   setup(build) {
-    build.onLoad({ filter: /\/ink\/build\/(measure|wrap)-text\.js$/ }, async ({ path }) => {
+    build.onLoad({ filter: /\/ink\/build\/(measure-text|wrap-text|output)\.js$/ }, async ({ path }) => {
       const source = await readFile(path, 'utf8');
-      const caching = EDITS[basename(path)];
-      if (!source.includes(caching)) throw new Error(`${path} has changed: check whether its cache still grows`);
-      return { contents: source.replace(caching, '') };
+      const [before, after] = EDITS[basename(path)];
+      if (!source.includes(before)) throw new Error(`${path} has changed: check what its cache does now`);
+      return { contents: source.replace(before, after) };
     });
     // With DEV=true in the environment Ink would load React's developer tools, which are not installed.
     build.onLoad({ filter: /\/ink\/build\/devtools\.js$/ }, () => ({ contents: '' }));

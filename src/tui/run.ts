@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import type { Profile } from '../profile/model';
 import type { ProfileSource } from '../profile/source';
+import type { CommandOutput } from './command-output';
+import { Pacer } from './pacer';
 import { Session, type SessionOptions } from './session';
 import { showScreen } from './shell';
 import type { Terminal } from './terminal/terminal';
@@ -9,7 +12,7 @@ export interface UiOutcome {
   readonly signal?: NodeJS.Signals;
   /** Of a launched command. */
   readonly exitCode?: number;
-  readonly commandOutput: Session['commandOutput'];
+  readonly commandOutput: CommandOutput;
 }
 
 export function fixedSource(profile: Profile): ProfileSource {
@@ -29,12 +32,16 @@ export async function runUi(terminal: Terminal, source: ProfileSource, options: 
     signal ??= received;
     session.quit();
   });
+  // A fault in a key's handler or a timer must not leave the terminal raw, nor a launched command running.
+  const listening = new AbortController();
+  const crash = once(process, 'uncaughtException', listening).then(([error]) => Promise.reject(error));
   try {
     terminal.enter();
-    await showScreen(session, terminal, session.finished);
+    await showScreen(new Pacer(session), terminal, Promise.race([session.finished, crash]));
   } finally {
+    listening.abort();
     terminal.leave();
     await source.close();
   }
-  return { signal, exitCode: session.exitCode, commandOutput: session.commandOutput };
+  return { signal, exitCode: session.exitCode, commandOutput: session.output };
 }

@@ -5,19 +5,21 @@ import type { Notice, Profile } from '../profile/model';
 import type { ProfileSource, SourceEvent } from '../profile/source';
 import { Annotator } from './annotator';
 import { HEADER_ROWS } from './chrome';
+import { CommandOutput } from './command-output';
 import { hint } from './drawing/bar';
 import { block, type Size, span } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import { drawFrame } from './frame';
 import { keyOf } from './keys';
+import type { PacedScreen } from './pacer';
 import type { Feed } from './pane';
 import { emptyNote } from './panes/pieces';
 import { exportShown, saveRecording } from './saving';
-import type { Frame, Screen } from './screen';
-import type { Subject } from './shown';
+import type { Frame } from './screen';
+import { metricChoices, type Subject, viewsOf } from './shown';
 import { INITIAL_STATE, type UiState, withMessage } from './state';
 import type { Input } from './terminal/input';
-import { type Effect, update } from './update';
+import { type Effect, mayRecompute, update } from './update';
 
 export interface SessionOptions {
   readonly filter?: Filter;
@@ -29,23 +31,41 @@ export interface SessionOptions {
   readonly notices?: readonly Notice[];
 }
 
-const MOST_OUTPUT_LINES = 10_000;
-const LONGEST_OUTPUT_LINE = 4096;
 const MOST_NOTICES = 100;
 const OUTPUT_REDRAW_MS = 200;
+/** Rows and stacks. Below this, everything is worked out faster than a key repeats. */
+const LARGE_PROFILE = 30_000;
+/** A live profile that takes longer than this to draw is replaced less often, so that keys still get their turn. */
+const EASY_DRAW_MS = 60;
+const REST_PER_DRAW = 10;
+
+function isLarge({ samples, stacks, timeline }: Profile): boolean {
+  return samples.length + stacks.length + timeline.length > LARGE_PROFILE;
+}
+
+/** Every view, and the flame graph in each metric and upside down. */
+function likelyNext({ feed }: Subject): Partial<UiState>[] {
+  return [
+    ...viewsOf(feed).map((view) => ({ view })),
+    ...metricChoices(feed).map((metric) => ({ view: 'flame' as const, metric })),
+    { view: 'flame', inverted: true },
+  ];
+}
 
 /** Joins a source, the state and the keys. It is the only part of the UI that changes or has effects. */
-export class Session extends EventEmitter<{ change: [] }> implements Screen {
+export class Session extends EventEmitter<{ change: [] }> implements PacedScreen {
   /** Settles when the user quits, once what is being saved is on disk. */
   readonly finished: Promise<void>;
+  readonly output = new CommandOutput();
   exitCode?: number;
   private finish!: () => void;
   private state: UiState;
   private feed: Omit<Feed, 'profile'>;
   private shown?: Profile;
   private latest?: Profile;
-  private readonly output: string[] = [''];
-  private droppedOutputLines = 0;
+  private shownIsNew = false;
+  private nextProfileAtMs = 0;
+  private unprepared: Partial<UiState>[] = [];
   private readonly annotator: Annotator;
   private outputTimer?: NodeJS.Timeout;
   private writing: Promise<void> = Promise.resolve();
@@ -67,18 +87,13 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
     source.listen((event) => this.receive(event));
   }
 
-  /** What the launched command wrote, as far as it was kept. */
-  get commandOutput(): { text: string; droppedLines: number } {
-    return { text: this.output.join('\n'), droppedLines: this.droppedOutputLines };
-  }
-
   quit(): void {
     this.finish();
   }
 
   draw(size: Size, theme: Theme): Frame {
     const subject = this.subject();
-    if (subject) return drawFrame(subject, size, theme);
+    if (subject) return this.drawTimed(subject, size, theme);
     const paneSize = { ...size, height: size.height - HEADER_ROWS - 1 };
     const note = [this.feed.ended ?? 'Taking the first samples…', this.feed.notices.at(-1)?.message ?? '']
       .join(' ')
@@ -99,15 +114,44 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
     const { state, effect } = update(subject, input, size);
     this.state = state;
     if (effect) this.perform(effect, subject);
+    if (subject.state.frozen) this.showLatest();
     this.changed();
+  }
+
+  mayTakeLong(input: Input): boolean {
+    const subject = this.subject();
+    return subject !== undefined && isLarge(subject.feed.profile) && mayRecompute(subject, input);
+  }
+
+  prepare(size: Size, theme: Theme): boolean {
+    const subject = this.subject();
+    const changes = this.unprepared.shift();
+    if (subject && changes) drawFrame({ ...subject, state: { ...subject.state, panels: [], ...changes } }, size, theme);
+    return this.unprepared.length > 0;
+  }
+
+  private drawTimed(subject: Subject, size: Size, theme: Theme): Frame {
+    const startMs = performance.now();
+    const frame = drawFrame(subject, size, theme);
+    if (this.shownIsNew && isLarge(subject.feed.profile)) {
+      this.nextProfileAtMs = performance.now() + REST_PER_DRAW * (performance.now() - startMs - EASY_DRAW_MS);
+      if (!this.feed.live || this.feed.ended) this.unprepared = likelyNext(subject);
+    }
+    this.shownIsNew = false;
+    return frame;
   }
 
   private subject(): Subject | undefined {
     return this.shown && { feed: { ...this.feed, profile: this.shown }, state: this.state };
   }
 
+  private showLatest(): void {
+    if (this.state.frozen || this.shown === this.latest) return;
+    this.shown = this.latest;
+    this.shownIsNew = true;
+  }
+
   private changed(): void {
-    if (!this.state.frozen) this.shown = this.latest;
     const subject = this.subject();
     if (subject) this.annotator.follow(subject);
     this.emit('change');
@@ -131,6 +175,7 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
       this.state = withMessage(this.state, 'The recording is over, so there would be nothing left.');
     } else {
       this.source.clear();
+      this.nextProfileAtMs = 0;
       const narrowings = this.state.narrowings.filter(({ kind }) => kind !== 'range');
       this.state = withMessage({ ...this.state, narrowings, timeline: {}, frozen: false }, 'Cleared.');
     }
@@ -144,12 +189,14 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
     if (event.type === 'profile') {
       if (!this.latest) this.state = { ...this.state, view: this.firstView(event.profile) };
       this.latest = event.profile;
-      if (this.state.frozen) return;
+      if (this.state.frozen || (!this.feed.ended && performance.now() < this.nextProfileAtMs)) return;
+      this.showLatest();
     } else if (event.type === 'notice') {
       this.feed = { ...this.feed, notices: [...this.feed.notices, event.notice].slice(-MOST_NOTICES) };
     } else {
       this.feed = { ...this.feed, ended: event.reason };
       this.exitCode = event.exitCode;
+      this.showLatest();
     }
     this.changed();
   }
@@ -160,17 +207,12 @@ export class Session extends EventEmitter<{ change: [] }> implements Screen {
   }
 
   private keepOutput(text: string): void {
-    const { output } = this;
-    for (const line of `${output.pop()}${text}`.split('\n')) {
-      for (let at = 0; at === 0 || at < line.length; at += LONGEST_OUTPUT_LINE)
-        output.push(line.slice(at, at + LONGEST_OUTPUT_LINE));
-    }
-    this.droppedOutputLines += output.splice(0, output.length - MOST_OUTPUT_LINES).length;
+    this.output.add(text);
     // A chatty command must not make the UI draw for each of its lines.
     this.outputTimer ??= setTimeout(() => {
       this.outputTimer = undefined;
       const first = this.feed.output.length === 0;
-      this.feed = { ...this.feed, output: output.slice(0, output.at(-1) === '' ? -1 : undefined) };
+      this.feed = { ...this.feed, output: this.output.lines };
       if (first || this.state.panels.at(-1)?.name === 'output') this.changed();
     }, OUTPUT_REDRAW_MS).unref();
   }

@@ -12,7 +12,7 @@ import { narrowingOf, type TimeRange, VIEWS, type ViewName } from './state';
 
 export type Subject = Pick<Scene, 'feed' | 'state'>;
 
-const REMEMBERED_RESULTS = 24;
+const REMEMBERED_RESULTS = 16;
 const results = new WeakMap<object, Map<string, unknown>>();
 
 /** Remembers the latest few things worked out from `source`, so that most keys only draw. `key` names one of them. */

@@ -163,6 +163,16 @@ function followPointer(scene: Scene, input: Extract<Input, { type: 'click' | 'dr
   return pointed ? { ...pointed, moved: state.moved || movesSelection(state, pointed) } : state;
 }
 
+const MOVES: readonly (Action | undefined)[] = ['up', 'down', 'left', 'right', 'pageUp', 'pageDown', 'first', 'last'];
+
+/** False for input that only moves about in what has been worked out already. */
+export function mayRecompute({ feed, state }: Subject, input: Input): boolean {
+  if (input.type !== 'key') return input.type === 'click';
+  if (state.prompt) return input.key === 'enter';
+  const action = actionFor(input.key, activePane(state), modeOf(feed));
+  return action !== undefined && action !== 'quit' && !MOVES.includes(action);
+}
+
 /** The state after an input, on a terminal of this size. */
 export function update({ feed, state: before }: Subject, input: Input, size: Size): Update {
   const state = { ...before, message: undefined };

@@ -1,6 +1,6 @@
 import type { CallNode } from '../../aggregate/call-tree';
 import { type FlameBox, flameLayout } from '../../aggregate/flame-layout';
-import { RUNNING } from '../../profile/model';
+import { BLOCKED, RUNNING } from '../../profile/model';
 import { clipLine, fitLine, gap, type Line, lineWidth, run, type Span, span } from './line';
 import { cellsOf } from './meters';
 import { type FlamePalette, PLAIN, type Rgb, type Style, type Theme } from './theme';
@@ -12,6 +12,7 @@ export interface FlameMarks {
 }
 
 const SEAM = '▏';
+const MONOCHROME_SEAM = run('│', 1);
 
 export function ancestorsOf(node: CallNode): CallNode[] {
   const ancestors: CallNode[] = [];
@@ -19,11 +20,22 @@ export function ancestorsOf(node: CallNode): CallNode[] {
   return ancestors.reverse();
 }
 
+/** 0 for a frame that nearly always computes, 2 for one that nearly always waits, 1 for the rest. */
+function waitingRank({ states, total, before }: CallNode): number {
+  const blockedShare = before === undefined ? states[BLOCKED] / total : 0;
+  return blockedShare < 0.1 ? 0 : blockedShare < 0.9 ? 1 : 2;
+}
+
+/** The colours of the callees then line up under those of their caller, and live frames seldom change places. */
+function computingFirst(a: CallNode, b: CallNode): number {
+  return waitingRank(a) - waitingRank(b) || (a.name < b.name ? -1 : 1);
+}
+
 /** The boxes of each depth from the root down. The zoomed node and all that lead to it have the whole width. */
 export function flameRows(zoomed: CallNode, width: number, rowCount?: number): FlameBox[][] {
   const above = ancestorsOf(zoomed).map((node, depth) => [{ node, depth, x: 0, width }]);
   const maxDepth = rowCount && Math.max(0, rowCount - above.length);
-  return [...above, ...flameLayout(zoomed, { width, wholeCells: true, order: 'name', maxDepth })];
+  return [...above, ...flameLayout(zoomed, { width, wholeCells: true, order: computingFirst, maxDepth })];
 }
 
 /** From -1 (gone) to 1 (new). */
@@ -49,8 +61,8 @@ function labelled(node: CallNode, width: number): Line {
   return width < 3 ? [] : clipLine([span(sign + node.name.slice(0, 4 * width))], width);
 }
 
-function plainBox({ node, width }: FlameBox, style: Style, seam: Style): Line {
-  return [run(SEAM, 1, seam), ...fitLine(labelled(node, width - 1), width - 1).map((part) => ({ ...part, style }))];
+function plainBox({ node, width }: FlameBox, style: Style, seam: Span): Line {
+  return [seam, ...fitLine(labelled(node, width - 1), width - 1).map((part) => ({ ...part, style }))];
 }
 
 /** A frame that both computes and waits is split between the colours in proportion. */
@@ -65,7 +77,7 @@ function stateBox(box: FlameBox, palette: FlamePalette): Line {
   // Wide characters cannot be cut between colours.
   if (text.length !== width || /[^\x20-\x7e…▏]/.test(text)) {
     const bg = fills[cells.indexOf(Math.max(...cells))];
-    return plainBox(box, { fg: palette.text, bg }, { fg: palette.seam, bg });
+    return plainBox(box, { fg: palette.text, bg }, run(SEAM, 1, { fg: palette.seam, bg }));
   }
   const spans: Span[] = [run(SEAM, 1, { fg: palette.seam, bg: fills[Math.max(RUNNING, cells.findIndex(Boolean))] })];
   let edge = 0;
@@ -83,7 +95,7 @@ function monochromeBox({ node, width }: FlameBox, style: Style, theme: Theme): L
   const space = gap(Math.min(lineWidth(label), 1, width - 1 - lineWidth(label)));
   const room = width - 1 - lineWidth(label) - space.width;
   const fill = stateCells(node, room).map((count, state) => run(theme.stateGlyphs[state], count, theme.faint));
-  return [run('│', 1), ...label, space, ...fill];
+  return [MONOCHROME_SEAM, ...label, space, ...fill];
 }
 
 function boxLine(box: FlameBox, leadsToZoom: boolean, marks: FlameMarks, theme: Theme): Line {
@@ -91,10 +103,12 @@ function boxLine(box: FlameBox, leadsToZoom: boolean, marks: FlameMarks, theme: 
   const palette = theme.flame;
   const matches = node.kind !== 'root' && marks.search?.test(node.name);
   if (!palette) {
-    if (node === marks.cursor) return plainBox(box, theme.cursor, theme.cursor);
-    return leadsToZoom ? plainBox(box, theme.faint, PLAIN) : monochromeBox(box, matches ? theme.match : PLAIN, theme);
+    if (node === marks.cursor) return plainBox(box, theme.cursor, MONOCHROME_SEAM);
+    return leadsToZoom
+      ? plainBox(box, theme.faint, MONOCHROME_SEAM)
+      : monochromeBox(box, matches ? theme.match : PLAIN, theme);
   }
-  const filled = (style: Style): Line => plainBox(box, style, { fg: palette.seam, bg: style.bg });
+  const filled = (style: Style): Line => plainBox(box, style, run(SEAM, 1, { fg: palette.seam, bg: style.bg }));
   if (node === marks.cursor) return filled(palette.cursor);
   if (matches) return filled({ fg: palette.text, bg: palette.match, bold: true });
   const neutral = { fg: palette.neutralText, bg: palette.neutral };

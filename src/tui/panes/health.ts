@@ -4,16 +4,17 @@ import { formatBytes, formatDuration, formatPercent } from '../../text/quantitie
 import { fitLine, gap, type Line, span } from '../drawing/line';
 import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import type { Pane } from '../pane';
-import { derived, measured, metricTitle, type Subject } from '../shown';
+import { derived, metricTitle, narrowed, type Subject } from '../shown';
+import { INITIAL_STATE } from '../state';
 import { heading, noticeLines } from './pieces';
 import { textPane } from './text-pane';
 
 const WORRYING_SHARE = 0.03;
 const COSTLY_SHARE_OF_A_CORE = 0.1;
 
-function qualityShown(subject: Subject): Quality {
-  const profile = measured(subject);
-  return derived(profile, 'quality', () => qualityOf(profile));
+/** Of all that was recorded but the idle time, whatever the keys have narrowed it to. */
+function qualityShown({ feed }: Subject): Quality {
+  return derived(feed.profile, 'quality', () => qualityOf(narrowed({ feed, state: INITIAL_STATE })));
 }
 
 function costRemedies({ cost, durationNs }: ProfileMeta): Notice[] {
@@ -71,7 +72,7 @@ export const healthPane: Pane = textPane((scene, theme) => {
   const concerns = concernsOf(scene).flatMap((notice) => noticeLines(notice, width, theme));
   const title = (text: string): Line => heading([span(text, theme.strong)], width, theme);
   return [
-    title(`Stacks, as shares of ${metricTitle(measured(scene).defaultMetric)}`),
+    title(`Stacks, as shares of ${metricTitle(scene.feed.profile.defaultMetric)}`),
     share('Lost', lost, 'measured, but a map or buffer was full'),
     share('Unsampled', unsampled, 'measured, but too brief for a stack'),
     share('Cut stacks', truncated, 'the outer callers are missing'),

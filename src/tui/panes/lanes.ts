@@ -1,12 +1,16 @@
 import { entryOf } from '../../aggregate/memo';
 import { sampleTimes } from '../../aggregate/metrics';
-import { NONE, type Profile, RUNNING } from '../../profile/model';
+import { BLOCKED, NONE, type Profile, RUNNABLE, RUNNING } from '../../profile/model';
+import { type Line, run, type Span } from '../drawing/line';
+import { IDLE_GLYPH } from '../drawing/meters';
+import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import { derived } from '../shown';
 import type { TimeRange } from '../state';
 
 /** A cell holds four times: running, runnable, blocked, and idle. */
-export const CELL_PARTS = 4;
+const CELL_PARTS = 4;
 const IDLE = 3;
+const HEIGHTS = '▁▂▃▄▅▆▇';
 
 /** Rows of the timeline where the order of events is known, else of the samples, by thread in the order of ids. */
 export function laneRows(profile: Profile): Map<number, number[]> {
@@ -51,4 +55,30 @@ export function laneCells(profile: Profile, thread: number, { fromNs, toNs }: Ti
     }
   });
   return cells;
+}
+
+/** A cell that mixes running with waiting is a column as high as the running share. */
+function cellLook(cells: Float32Array, x: number, lane: number, theme: Theme): [glyph: string, style: Style] {
+  const [running, runnable, blocked, idle] = cells.subarray(x * CELL_PARTS, (x + 1) * CELL_PARTS);
+  const waiting = runnable > blocked ? RUNNABLE : BLOCKED;
+  const waits = Math.max(runnable, blocked) > Math.max(idle, 0.1);
+  const bg = waits ? theme.laneTints?.[waiting][lane % 2] : undefined;
+  const eighths = Math.min(HEIGHTS.length, Math.round(running * 8) || Number(running > 0.02));
+  if (waits && bg === undefined && running < 0.5) return [theme.stateGlyphs[waiting], PLAIN];
+  if (eighths > 0) return [HEIGHTS[eighths - 1], { ...theme.states[RUNNING], bg }];
+  if (waits) return [waiting === RUNNABLE ? '▒' : ' ', { ...theme.states[waiting], bg }];
+  return running + runnable + blocked + idle > 0 ? [IDLE_GLYPH, theme.faint] : [' ', PLAIN];
+}
+
+export function cellsLine(cells: Float32Array, width: number, lane: number, theme: Theme): Line {
+  const spans: Span[] = [];
+  for (let x = 0; x < width; x++) {
+    const [glyph, style] = cellLook(cells, x, lane, theme);
+    const last = spans.at(-1);
+    const continues =
+      last !== undefined && last.style.fg === style.fg && last.style.bg === style.bg && last.style.dim === style.dim;
+    if (continues) spans[spans.length - 1] = { ...last, text: last.text + glyph, width: last.width + 1 };
+    else spans.push(run(glyph, 1, style));
+  }
+  return spans;
 }

@@ -20,12 +20,13 @@ export function sortRows<Row extends { readonly name: string }>(
   sort: Sort,
   amountOf: (row: Row) => number,
 ): Row[] {
-  const sorted = rows.toSorted(
-    sort.column === BY_NAME
-      ? (a, b) => Number(a.name > b.name) - Number(a.name < b.name)
-      : (a, b) => amountOf(b) - amountOf(a),
-  );
-  return sort.reversed ? sorted.reverse() : sorted;
+  const amounts = new Float64Array(sort.column === BY_NAME ? [] : rows.map(amountOf));
+  const byName = (a: number, b: number): number =>
+    Number(rows[a].name > rows[b].name) - Number(rows[a].name < rows[b].name);
+  const order = rows
+    .map((_, index) => index)
+    .sort(sort.column === BY_NAME ? byName : (a, b) => amounts[b] - amounts[a]);
+  return (sort.reversed ? order.reverse() : order).map((index) => rows[index]);
 }
 
 function withSort(state: UiState, sort: Sort): UiState {

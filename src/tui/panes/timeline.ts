@@ -1,28 +1,27 @@
 import { ActivityCollector } from '../../aggregate/activity';
 import type { FilteredProfile } from '../../aggregate/filter';
+import { entryOf } from '../../aggregate/memo';
 import { labelOf } from '../../aggregate/own-function';
 import { sumOf } from '../../aggregate/tally';
 import { overlapNs } from '../../aggregate/time-range';
 import { stateOfWait } from '../../aggregate/wait-state';
-import { BLOCKED, NONE, RUNNABLE, RUNNING } from '../../profile/model';
+import { NONE, RUNNING } from '../../profile/model';
 import { formatDuration, formatPercent } from '../../text/quantities';
-import { block, fitLine, gap, type Line, run, type Span, span } from '../drawing/line';
+import { block, fitLine, gap, type Line, span } from '../drawing/line';
 import { clamp, visibleLines } from '../drawing/list';
-import { IDLE_GLYPH } from '../drawing/meters';
 import { selectedLine } from '../drawing/table';
-import { PLAIN, type Style, type Theme } from '../drawing/theme';
+import type { Theme } from '../drawing/theme';
 import type { Action } from '../keys';
 import type { Pane, Pointer, Scene } from '../pane';
 import { inScope, scopesAround } from '../scopes';
 import { derived, extentOf, narrowed, rangeOf } from '../shown';
 import { type TimeRange, type UiState, withNarrowing, withoutNarrowing } from '../state';
-import { CELL_PARTS, eachStretch, laneCells, laneRows } from './lanes';
+import { cellsLine, eachStretch, laneCells, laneRows } from './lanes';
 import { listPane, type PlacedList, withScrollBar } from './list-pane';
 import { emptyNote, functionName, heading, nothingNote, searchable, waitName } from './pieces';
 import { type Axis, axisLines, axisOf, formatMoment, stepAround, zoomed } from './time-axis';
 
 const AXIS_LINES = 2;
-const HEIGHTS = '▁▂▃▄▅▆▇';
 
 /** The lanes show all the time there is, so that a range can be seen among the rest. */
 function laneProfile({ feed, state }: Scene): FilteredProfile {
@@ -50,38 +49,16 @@ function listOf(scene: Scene): PlacedList<number> {
   };
 }
 
-/** A cell that mixes running with waiting is a column as high as the running share. */
-function cellLook(cells: Float32Array, x: number, lane: number, theme: Theme): [glyph: string, style: Style] {
-  const [running, runnable, blocked, idle] = cells.subarray(x * CELL_PARTS, (x + 1) * CELL_PARTS);
-  const waiting = runnable > blocked ? RUNNABLE : BLOCKED;
-  const waits = Math.max(runnable, blocked) > Math.max(idle, 0.1);
-  const bg = waits ? theme.laneTints?.[waiting][lane % 2] : undefined;
-  const eighths = Math.min(HEIGHTS.length, Math.round(running * 8) || Number(running > 0.02));
-  if (waits && bg === undefined && running < 0.5) return [theme.stateGlyphs[waiting], PLAIN];
-  if (eighths > 0) return [HEIGHTS[eighths - 1], { ...theme.states[RUNNING], bg }];
-  if (waits) return [waiting === RUNNABLE ? '▒' : ' ', { ...theme.states[waiting], bg }];
-  return running + runnable + blocked + idle > 0 ? [IDLE_GLYPH, theme.faint] : [' ', PLAIN];
-}
-
 function laneLine(scene: Scene, axis: Axis, thread: number, lane: number, theme: Theme): Line {
   const profile = laneProfile(scene);
   const known = derived(
     profile,
-    `cells ${JSON.stringify([axis.shown, axis.width])}`,
-    () => new Map<number, Float32Array>(),
+    `lanes ${JSON.stringify([axis, theme.states, lane % 2])}`,
+    () => new Map<number, Line>(),
   );
-  const cells = known.get(thread) ?? laneCells(profile, thread, axis.shown, axis.width);
-  known.set(thread, cells);
-  const spans: Span[] = [];
-  for (let x = 0; x < axis.width; x++) {
-    const [glyph, style] = cellLook(cells, x, lane, theme);
-    const last = spans.at(-1);
-    const continues =
-      last !== undefined && last.style.fg === style.fg && last.style.bg === style.bg && last.style.dim === style.dim;
-    if (continues) spans[spans.length - 1] = { ...last, text: last.text + glyph, width: last.width + 1 };
-    else spans.push(run(glyph, 1, style));
-  }
-  return spans;
+  return entryOf(known, thread, () =>
+    cellsLine(laneCells(profile, thread, axis.shown, axis.width), axis.width, lane, theme),
+  );
 }
 
 /** The range being selected, or else the step under the cursor. */

@@ -1,0 +1,66 @@
+import { EventEmitter } from 'node:events';
+import { type Size, span } from './drawing/line';
+import type { Theme } from './drawing/theme';
+import type { Frame, Screen } from './screen';
+import type { Input } from './terminal/input';
+
+export interface PacedScreen extends Screen {
+  /** Whether this input may set off a pass over a large profile. */
+  mayTakeLong(input: Input): boolean;
+  /** Works out one thing that a later key is likely to need. False when nothing is left. */
+  prepare(size: Size, theme: Theme): boolean;
+}
+
+const QUIET_MS = 500;
+
+/** Keeps a screen responsive on a large profile: it says at once that a slow key was seen, and works ahead in pauses. */
+export class Pacer extends EventEmitter<{ change: [] }> implements Screen {
+  private waiting: Input[] = [];
+  private last?: { frame: Frame; size: Size };
+  private catchingUp?: NodeJS.Immediate;
+  private pause?: NodeJS.Timeout;
+
+  constructor(private readonly screen: PacedScreen) {
+    super();
+    screen.on('change', () => this.emit('change'));
+  }
+
+  handle(input: Input, size: Size): void {
+    clearTimeout(this.pause);
+    if (this.waiting.length === 0 && !this.screen.mayTakeLong(input)) {
+      this.screen.handle(input, size);
+    } else {
+      this.waiting.push(input);
+      this.emit('change');
+    }
+  }
+
+  draw(size: Size, theme: Theme): Frame {
+    if (this.waiting.length > 0) {
+      // By then this frame has been painted.
+      this.catchingUp ??= setImmediate(() => this.catchUp(size));
+      if (this.last?.size.width === size.width && this.last.size.height === size.height) {
+        const { frame } = this.last;
+        return { ...frame, footer: { ...frame.footer, right: [span(' working… ', theme.chip)] } };
+      }
+    }
+    this.last = { frame: this.screen.draw(size, theme), size };
+    this.prepareAfter(QUIET_MS, size, theme);
+    return this.last.frame;
+  }
+
+  private catchUp(size: Size): void {
+    const inputs = this.waiting;
+    this.waiting = [];
+    this.catchingUp = undefined;
+    for (const input of inputs) this.screen.handle(input, size);
+  }
+
+  private prepareAfter(delayMs: number, size: Size, theme: Theme): void {
+    clearTimeout(this.pause);
+    this.pause = setTimeout(
+      () => this.screen.prepare(size, theme) && this.prepareAfter(1, size, theme),
+      delayMs,
+    ).unref();
+  }
+}
