@@ -15,7 +15,7 @@ import { benchDirectory, type Run, run, runWallprof } from './support/run';
 import { printTable } from './support/table';
 
 const PERF_SCRIPT_BYTES = 100e6;
-/** Those of large.cpu in pprof's own test data. */
+/** This gives about the size of large.cpu in pprof's own test data. */
 const LARGE_PROFILE = { stacks: 24_000, functions: 8_000 };
 const CHECKPOINT = { stacks: 100_000, functions: 10_000 };
 
@@ -60,14 +60,15 @@ function generatedProfile({ stacks, functions }: typeof CHECKPOINT): Profile {
 }
 
 /** Returns the number of samples, each of period 1. */
-function writePerfScript(path: string): number {
+function writePerfScript(path: string, poolSize: number): number {
   const fd = openSync(path, 'w');
   const line = (site: number): string =>
     `\t    ${(0x55d0c8a00000 + site * 24).toString(16)} ${functionName(site & ~3)}+0x${((site & 3) * 24).toString(16)} (/usr/bin/service)\n`;
+  const pool = Array.from({ length: poolSize }, () => randomStack(2000).reverse().map(line).join(''));
   let samples = 0;
   for (let bytes = 0; bytes < PERF_SCRIPT_BYTES; samples++) {
     const header = `worker-${samples % 8} ${100 + (samples % 8)} [00${samples % 4}] ${(5000 + samples / 4000).toFixed(6)}:`;
-    bytes += writeSync(fd, `${header}          1 cycles: \n${randomStack(2000).reverse().map(line).join('')}\n`);
+    bytes += writeSync(fd, `${header}          1 cycles: \n${pool[Math.floor(random() * poolSize)]}\n`);
   }
   closeSync(fd);
   return samples;
@@ -90,7 +91,7 @@ async function reportOnPprof(): Promise<void> {
     writeFileSync(path, await encodePlainPprof(generatedProfile(LARGE_PROFILE), { labels: [] }));
   // Newer versions of Go build the tool on first use.
   execFileSync('go', ['tool', '-n', 'pprof']);
-  const runs = await interleave(roundCount(7), {
+  const runs = await interleave(roundCount(5), {
     'wallprof report': () => runWallprof(['report', path]),
     'wallprof report --view functions': () => runWallprof(['report', path, '--view', 'functions']),
     'go tool pprof -top': () => run('go', ['tool', 'pprof', '-top', '-symbolize=none', path]),
@@ -98,9 +99,9 @@ async function reportOnPprof(): Promise<void> {
   printTable(`A pprof file of ${formatBytes(statSync(path).size)}`, HEADER, comparison(runs));
 }
 
-async function foldPerfScript(): Promise<void> {
+async function foldPerfScript(poolSize: number): Promise<void> {
   const [path, folded] = [join(directory, 'perf.txt'), join(directory, 'out.folded')];
-  const samples = writePerfScript(path);
+  const samples = writePerfScript(path, poolSize);
   const checked = async (running: Promise<Run>): Promise<Run> => {
     const result = await running;
     const total = sum([...readFileSync(folded, 'utf8').matchAll(/ (\d+)$/gm)].map(([, count]) => Number(count)));
@@ -116,7 +117,9 @@ async function foldPerfScript(): Promise<void> {
     variants['stackcollapse-perf.pl'] = () => checked(run('sh', args));
   }
   const title = `Folding ${formatBytes(statSync(path).size)} of perf script text, ${formatCount(samples)} samples`;
-  printTable(title, HEADER, comparison(await interleave(roundCount(3), variants)));
+  const runs = await interleave(roundCount(3), variants);
+  const lines = readFileSync(folded, 'latin1').split('\n').length - 1;
+  printTable(`${title}, into ${formatCount(lines)} lines`, HEADER, comparison(runs));
   if (!script) console.log('Set STACKCOLLAPSE_PERF to the path of stackcollapse-perf.pl to compare with it.\n');
 }
 
@@ -145,5 +148,7 @@ async function checkpoint(): Promise<void> {
 }
 
 await reportOnPprof();
-await foldPerfScript();
+// A service that does the same things over and over, and one in which most samples have a stack of their own.
+await foldPerfScript(500);
+await foldPerfScript(100_000);
 await checkpoint();

@@ -4,6 +4,7 @@ import { sameReading } from '../aggregate/stack-table';
 import { NONE, type Notice, type Profile, type Thread } from '../profile/model';
 import { RowStore } from '../profile/row-store';
 import { stackFrames } from '../profile/stacks';
+import { comparePaths } from './stack-paths';
 
 /** A stretch of one thread's time, in the unit of the metric. */
 export interface Span {
@@ -49,11 +50,6 @@ export function timelineSpans({ timeline }: Profile): ThreadSpans {
   return threads;
 }
 
-function byPath(a: readonly number[], b: readonly number[]): number {
-  const differs = a.findIndex((func, depth) => func !== b[depth]);
-  return differs < 0 || differs === b.length ? a.length - b.length : a[differs] - b[differs];
-}
-
 /** The default metric's totals laid end to end as in a flame graph, with stacks that share callers side by side. */
 export function sortedSpans(profile: Profile): ThreadSpans {
   const { samples } = profile;
@@ -69,7 +65,7 @@ export function sortedSpans(profile: Profile): ThreadSpans {
   const [thread, stack, state, wait] = totals.copyKeys();
   const paths = Array.from(stack, (leaf) => stackFrames(profile, leaf).map((frame) => profile.frames.func[frame]));
   const threads: ThreadSpans = new Map();
-  for (const row of [...paths.keys()].sort((a, b) => thread[a] - thread[b] || byPath(paths[a], paths[b]))) {
+  for (const row of [...paths.keys()].sort((a, b) => thread[a] - thread[b] || comparePaths(paths[a], paths[b]))) {
     const spans = entryOf(threads, thread[row], () => []);
     const last = spans.at(-1);
     const start = last ? last.start + last.length : 0;

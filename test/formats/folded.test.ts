@@ -6,10 +6,14 @@ import { scratchFiles } from './support/files';
 import { arbitraryRecording, HOSTILE_NAMES, recordingOf, SEEDED, SERVICE, stackTotals, sum } from './support/profiles';
 
 const { load } = scratchFiles();
+const foldedLines = (profile) =>
+  Buffer.concat([...writeFolded(profile)])
+    .toString()
+    .split(/(?<=\n)/);
 
 describe('writing folded stacks', () => {
   it('gives the thread, the frames and microseconds', () => {
-    expect(writeFolded(recordingOf(SERVICE))).toEqual([
+    expect(foldedLines(recordingOf(SERVICE))).toEqual([
       'Worker 1;start;work;lock;futex_wait_[k] 970000\n',
       'Worker 1;start;work;work;compress 30000\n',
       'server;main;handle;parse;scan 10000\n',
@@ -20,19 +24,19 @@ describe('writing folded stacks', () => {
 
   it('keeps the total of many stacks that are each under a microsecond', () => {
     const tiny = recordingOf(Array.from({ length: 100 }, (_, at) => ['main', `f${at}`, RUNNING, 0.0003] as const));
-    expect(sum(writeFolded(tiny).map((line) => Number(line.split(' ')[1])))).toBe(30);
+    expect(sum(foldedLines(tiny).map((line) => Number(line.split(' ')[1])))).toBe(30);
   });
 
   it('lets no name add a line or a frame', () => {
-    const text = writeFolded(recordingOf([['a;b\n', HOSTILE_NAMES, RUNNING, 1]])).join('');
+    const text = foldedLines(recordingOf([['a;b\n', HOSTILE_NAMES, RUNNING, 1]])).join('');
     expect([text.split('\n').length, text.split(';').length]).toEqual([2, 1 + HOSTILE_NAMES.length]);
   });
 
   it('reads back, and writes again, the same', async () => {
     const roundTrip = fc.asyncProperty(arbitraryRecording(), async (profile) => {
-      const lines = writeFolded(profile);
+      const lines = foldedLines(profile);
       const back = (await load(lines.join(''))).profile;
-      expect(writeFolded(back)).toEqual(lines);
+      expect(foldedLines(back)).toEqual(lines);
       expect(stackTotals(back)).toEqual(
         Object.fromEntries(Object.entries(stackTotals(profile)).map(([stack, ns]) => [stack, ns / 1e3])),
       );

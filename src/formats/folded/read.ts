@@ -27,11 +27,14 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
     return frame;
   }
 
-  await readLines(input, (line, lineNumber) => {
+  function read(line: string, lineNumber: number): undefined {
     const trimmed = line.trim();
     if (!trimmed || isFoldedComment(trimmed)) return;
     const parts = splitFoldedLine(trimmed);
-    if (!parts) return skipped.add(line, lineNumber, 'is not a stack followed by a count');
+    if (!parts) {
+      skipped.add(line, lineNumber, 'is not a stack followed by a count');
+      return;
+    }
     allHaveTwoCounts &&= splitFoldedLine(parts.stack) !== undefined;
     const labels = parts.stack.split(';', MAX_STACK_DEPTH + 1);
     if (labels.length > MAX_STACK_DEPTH) throw tooDeep(`line ${lineNumber}`);
@@ -40,8 +43,9 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
       if (label) owner.stack = entities.stack(owner.stack, frames.get(label) ?? addFrame(detached(label)));
     }
     builder.addValue(builder.sample(owner, NONE, NONE), metric, parts.count);
-  });
+  }
 
+  await readLines(input, { read });
   const profile = builder.build({ title: basename(input.name), origin: 'folded' });
   if (profile.samples.length === 0) throw skipped.nothingUsable();
   for (const notice of skipped.notices(input)) onNotice(notice);

@@ -1,47 +1,83 @@
 import { metricOf } from '../../aggregate/metrics';
-import { sameReading } from '../../aggregate/stack-table';
-import type { Profile } from '../../profile/model';
+import { NONE, type Profile } from '../../profile/model';
 import { RowStore } from '../../profile/row-store';
-import { functionLabel, stackFrames } from '../../profile/stacks';
+import { functionLabel } from '../../profile/stacks';
 import { printable } from '../../text/printable';
+import { comparePaths, pathHashes } from '../stack-paths';
+
+const BLOCK_BYTES = 256 * 1024;
+const UNKNOWN = '[unknown]';
+
+interface Line {
+  /** Indexes into the sorted names, root first. */
+  readonly path: number[];
+  readonly value: number;
+}
 
 /** The format has no escapes. */
 function foldedName(name: string): string {
   return printable(name).replaceAll(';', ':');
 }
 
-/** One line for each thread name and stack, sorted. Time is in whole microseconds. */
-export function writeFolded(profile: Profile): string[] {
-  const { samples, frames } = profile;
-  const { values, unit } = metricOf(profile);
+function sortedLines(profile: Profile): { names: string[]; lines: Line[] } {
+  const { samples, stacks, frames } = profile;
   const labels = profile.functions.map((func) => foldedName(functionLabel(func)));
   const threadNames = profile.threads.map(({ name }) => foldedName(name));
-  const threadByName = new Map(threadNames.map((name, thread) => [name, thread]));
-  const same = sameReading(profile);
-  const totals = new RowStore(2, 1);
-  for (let row = 0; row < samples.length; row++) {
-    totals.key[0] = threadByName.get(threadNames[samples.thread[row]]) ?? 0;
-    totals.key[1] = same(samples.stack[row]);
-    const total = totals.find();
-    totals.values[0][total] += values[row];
+  const names = [...new Set([...labels, ...threadNames, UNKNOWN])].sort();
+  const indexes = new Map(names.map((name, index) => [name, index]));
+  const indexOf = (name: string): number => indexes.get(name) ?? NONE;
+  const [nameOfFunction, nameOfThread] = [labels.map(indexOf), threadNames.map(indexOf)];
+  const nameOfStack = stacks.frame.map((frame) => nameOfFunction[frames.func[frame]]);
+
+  const { values } = metricOf(profile);
+  const hashes = pathHashes(stacks, nameOfStack);
+  const totals = new RowStore(3, 2);
+  for (let sample = 0; sample < samples.length; sample++) {
+    if (values[sample] === 0) continue;
+    totals.key[0] = nameOfThread[samples.thread[sample]];
+    totals.key[1] = hashes[2 * samples.stack[sample] + 2];
+    totals.key[2] = hashes[2 * samples.stack[sample] + 3];
+    const row = totals.find();
+    totals.values[0][row] += values[sample];
+    totals.values[1][row] = samples.stack[sample];
   }
 
-  const lines: string[] = [];
+  const lines = Array.from({ length: totals.length }, (_, row): Line => {
+    const path: number[] = [];
+    for (let at = totals.values[1][row] | 0; at !== NONE; at = stacks.parent[at]) path.push(nameOfStack[at]);
+    if (names[totals.keys[0][row]]) path.push(totals.keys[0][row]);
+    return { path: path.length > 0 ? path.reverse() : [indexOf(UNKNOWN)], value: totals.values[0][row] };
+  });
+  return { names, lines: lines.sort((a, b) => comparePaths(a.path, b.path)) };
+}
+
+/** One line for each thread name and stack, sorted. Time is in whole microseconds. */
+export function* writeFolded(profile: Profile): Generator<Uint8Array> {
+  const isTime = metricOf(profile).unit === 'nanoseconds';
+  const { names, lines } = sortedLines(profile);
+  const encoded = names.map((name) => Buffer.from(`${name};`));
+  let block = Buffer.alloc(0);
+  let used = 0;
   let exactUs = 0;
-  for (let row = 0; row < totals.length; row++) {
-    let count = totals.values[0][row];
-    if (unit === 'nanoseconds') {
-      // Rounding the running sum keeps the total exact, however many stacks are shorter than a microsecond.
-      const writtenUs = Math.round(exactUs);
-      exactUs += count / 1e3;
-      count = Math.round(exactUs) - writtenUs;
-    } else if (!Number.isInteger(count)) {
-      count = Number(count.toFixed(6));
-    }
+  for (const { path, value } of lines) {
+    // Rounding the running sum keeps the total exact, however many stacks are shorter than a microsecond.
+    const writtenUs = Math.round(exactUs);
+    exactUs += value / 1e3;
+    const count = isTime ? Math.round(exactUs) - writtenUs : Number(value.toFixed(6));
     if (count === 0) continue;
-    const threadName = threadNames[totals.keys[0][row]];
-    const names = stackFrames(profile, totals.keys[1][row]).map((frame) => labels[frames.func[frame]]);
-    lines.push(`${(threadName ? [threadName, ...names] : names).join(';') || '[unknown]'} ${count}\n`);
+    const ending = ` ${count}\n`;
+    const lineBytes = path.reduce((bytes, name) => bytes + encoded[name].length, ending.length);
+    if (used + lineBytes > block.length) {
+      if (used > 0) yield block.subarray(0, used);
+      block = Buffer.allocUnsafe(Math.max(BLOCK_BYTES, lineBytes));
+      used = 0;
+    }
+    for (const name of path) {
+      block.set(encoded[name], used);
+      used += encoded[name].length;
+    }
+    // The ending takes the place of the last semicolon.
+    used += block.write(ending, used - 1, 'latin1') - 1;
   }
-  return lines.sort();
+  if (used > 0) yield block.subarray(0, used);
 }

@@ -3,7 +3,7 @@ import { formatCount } from '../../text/quantities';
 
 /** For what gzip unpacks to, and for binary files, which are read whole. Plain text streams, so it has no limit. */
 export const MAX_UNPACKED_BYTES = 2 ** 30;
-export const MAX_LINE_CHARACTERS = 2 ** 24;
+export const MAX_LINE_BYTES = 2 ** 24;
 export const MAX_STACK_DEPTH = 16_384;
 export const MAX_METRICS = 256;
 

@@ -1,11 +1,14 @@
-import { StringDecoder } from 'node:string_decoder';
 import type { Notice } from '../../profile/model';
 import { formatCount, plural } from '../../text/quantities';
 import type { Input } from './input';
-import { BadInputError, MAX_LINE_CHARACTERS } from './limits';
+import { BadInputError, MAX_LINE_BYTES } from './limits';
+import { LineCache } from './line-cache';
 
+const NEWLINE = 10;
 const CARRIAGE_RETURN = 13;
 const BYTE_ORDER_MARK = 0xfeff;
+/** Room for a last newline, and for `LineCache` to read a whole word there. */
+const PADDING_BYTES = 4;
 
 function encodingOf(head: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' {
   const [first, second, third, fourth] = head;
@@ -15,56 +18,82 @@ function encodingOf(head: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' {
   return 'utf-8';
 }
 
-function decoderFor(head: Buffer): (chunk: Buffer) => string {
+/** Makes a function that turns each chunk of a text into UTF-8 whose lines end in a newline. */
+function normalizerFor(head: Buffer): (chunk: Buffer) => Buffer {
   const encoding = encodingOf(head);
-  if (encoding === 'utf-8') {
-    const decoder = new StringDecoder('utf8');
-    return (chunk) => decoder.write(chunk);
-  }
+  const endsLinesWithReturn = head.includes(CARRIAGE_RETURN) && !head.includes(NEWLINE);
+  if (encoding === 'utf-8' && !endsLinesWithReturn) return (chunk) => chunk;
   const decoder = new TextDecoder(encoding);
-  return (chunk) => decoder.decode(chunk, { stream: true });
+  return (chunk) => {
+    const text = decoder.decode(chunk, { stream: true });
+    return Buffer.from(endsLinesWithReturn ? text.replaceAll('\r', '\n') : text);
+  };
 }
 
 /** The first lines of a text, the last of which may be cut. Binary data has none. */
 export function headLines(head: Buffer): string[] {
-  const text = decoderFor(head)(head);
+  const text = normalizerFor(head)(head).toString();
   if (text.slice(0, 4096).includes('\0')) return [];
-  return text.replace(/^\ufeff/, '').split(/\r\n?|\n/);
+  return text.replace(/^\ufeff/, '').split(/\r*\n/);
 }
 
-/** Calls `onLine` for each line, without its end. Returns whether the last line had an end. */
-export async function readLines(input: Input, onLine: (line: string, lineNumber: number) => void): Promise<boolean> {
-  const decode = decoderFor(input.head);
-  const lineEnd = input.head.includes('\r') && !input.head.includes('\n') ? '\r' : '\n';
+export interface LineReader<Meaning> {
+  /** Takes a line without its end. If this returns a meaning, the same line goes to `readAgain` from then on. */
+  read(line: string, lineNumber: number): Meaning | undefined;
+  /** Returns false to have the line read in full after all. */
+  readAgain?(meaning: Meaning, lineNumber: number): boolean;
+}
+
+function decodeLine(bytes: Buffer, start: number, newline: number): string {
+  let end = newline;
+  while (end > start && bytes[end - 1] === CARRIAGE_RETURN) end--;
+  if (end === start) return '';
+  const line = bytes.toString(undefined, start, end);
+  // Files that were joined end to end have a byte-order mark at each joint.
+  return line.charCodeAt(0) === BYTE_ORDER_MARK ? line.slice(1) : line;
+}
+
+/** Streams a text through a reader. Returns whether its last line had an end. */
+export async function readLines<Meaning>(input: Input, reader: LineReader<Meaning>): Promise<boolean> {
+  const normalize = normalizerFor(input.head);
+  const cache = new LineCache<Meaning>();
   let lineNumber = 0;
-  const emit = (line: string): void => {
-    // Files that were joined end to end have a byte-order mark at each joint.
-    const start = line.length > 0 && line.charCodeAt(0) === BYTE_ORDER_MARK ? 1 : 0;
-    let end = line.length;
-    while (end > start && line.charCodeAt(end - 1) === CARRIAGE_RETURN) end--;
-    onLine(end - start === line.length ? line : line.slice(start, end), ++lineNumber);
-  };
-  let unfinished = '';
-  for await (const chunk of input.chunks) {
-    const text = decode(chunk);
-    let start = 0;
-    for (let end = text.indexOf(lineEnd); end >= 0; end = text.indexOf(lineEnd, start)) {
-      emit(unfinished + text.slice(start, end));
-      unfinished = '';
-      start = end + 1;
+
+  function readWholeLines(bytes: Buffer, end: number): void {
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    for (let start = 0; start < end; start = cache.end + 1) {
+      const known = cache.lookUp(view, start);
+      lineNumber++;
+      if (known !== undefined && reader.readAgain?.(known, lineNumber)) continue;
+      const meaning = reader.read(decodeLine(bytes, start, cache.end), lineNumber);
+      if (known === undefined && meaning !== undefined) cache.add(view, meaning);
     }
-    unfinished += text.slice(start);
-    if (unfinished.length > MAX_LINE_CHARACTERS) {
+  }
+
+  let pending = Buffer.alloc(0);
+  let pendingBytes = 0;
+  for await (const raw of input.chunks) {
+    const chunk = normalize(raw);
+    const neededBytes = pendingBytes + chunk.length + PADDING_BYTES;
+    if (neededBytes > pending.length) pending = Buffer.concat([pending], neededBytes * 2);
+    const lastNewline = chunk.lastIndexOf(NEWLINE);
+    const wholeBytes = lastNewline < 0 ? 0 : pendingBytes + lastNewline + 1;
+    pendingBytes += chunk.copy(pending, pendingBytes);
+    readWholeLines(pending, wholeBytes);
+    if (wholeBytes > 0) pendingBytes = pending.copy(pending, 0, wholeBytes, pendingBytes);
+    if (pendingBytes > MAX_LINE_BYTES) {
       throw new BadInputError(
-        `line ${lineNumber + 1} is longer than the limit of ${formatCount(MAX_LINE_CHARACTERS)} characters`,
+        `line ${lineNumber + 1} is longer than the limit of ${formatCount(MAX_LINE_BYTES)} bytes`,
       );
     }
   }
-  if (unfinished) emit(unfinished);
-  return !unfinished;
+  if (pendingBytes === 0) return true;
+  pending[pendingBytes] = NEWLINE;
+  readWholeLines(pending, pendingBytes);
+  return false;
 }
 
-/** A copy that can be kept. V8 holds on to the whole chunk of text for as long as any slice of it lives. */
+/** A copy that can be kept. V8 holds on to a whole line for as long as any slice of it lives. */
 export function detached(slice: string): string {
   return Buffer.from(slice).toString();
 }
@@ -83,9 +112,8 @@ export class SkippedLines {
   }
 
   notices(input: Input): Notice[] {
-    return this.count === 0
-      ? []
-      : [{ message: `skipped ${plural(this.count, 'line')} of ${input.name}; ${this.first}` }];
+    if (this.count === 0) return [];
+    return [{ message: `skipped ${plural(this.count, 'line')} of ${input.name}; ${this.first}` }];
   }
 
   nothingUsable(): BadInputError {

@@ -1,10 +1,11 @@
 import { basename } from 'node:path';
 import { ProfileBuilder } from '../../profile/builder';
 import { BLOCKED, MARKERS, NONE, type Notice, type Profile, RUNNING } from '../../profile/model';
+import { FrameRun } from '../frame-run';
 import type { ImportContext } from '../importers';
 import type { Input } from '../input/input';
 import { MAX_METRICS, MAX_STACK_DEPTH, tooDeep, tooManyMetrics } from '../input/limits';
-import { detached, readLines, SkippedLines } from '../input/lines';
+import { type LineReader, readLines, SkippedLines } from '../input/lines';
 import { type FrameLine, FrameReader } from './frame-reader';
 import { SampleClock } from './sample-clock';
 import {
@@ -27,8 +28,8 @@ interface Event {
   readonly state: number;
 }
 
-class PerfScriptParser {
-  readonly skipped = new SkippedLines();
+class PerfScriptParser implements LineReader<FrameLine> {
+  private readonly skipped = new SkippedLines();
   private readonly builder = new ProfileBuilder();
   private readonly frameReader = new FrameReader(this.builder.entities);
   private readonly clock = new SampleClock();
@@ -44,15 +45,18 @@ class PerfScriptParser {
   private lastFrameLineNumber = 0;
   private lineNumber = 0;
 
-  readLine(line: string, lineNumber: number): void {
+  readAgain(frame: FrameLine, lineNumber: number): boolean {
     this.lineNumber = lineNumber;
-    if (line === '') {
-      this.afterEmptyLine = true;
-      return;
-    }
-    const known = this.header && this.frameReader.known(line);
-    if (known) this.addFrame(known);
-    else this.readNewLine(line);
+    if (this.header) this.addFrame(frame);
+    return this.header !== undefined;
+  }
+
+  read(line: string, lineNumber: number): FrameLine | undefined {
+    this.lineNumber = lineNumber;
+    if (line.trim() === '') this.afterEmptyLine = true;
+    else if (isComment(line)) this.timesAreReal &&= line !== INVENTED_ORDER_COMMENT;
+    else if (!this.readHeader(line) && !(this.header && SOURCE_LINE.test(line))) return this.readFrame(line);
+    return undefined;
   }
 
   /** A file that was cut in a call chain has lost the outermost callers of its last sample. */
@@ -62,7 +66,7 @@ class PerfScriptParser {
     if (!endsWithNewline && inChain && this.sawModules && !this.chain.at(-1)?.hasModule) {
       const { entities } = this.builder;
       const truncated = entities.frame(entities.func(MARKERS.truncated, { kind: 'marker' }));
-      this.chain.splice(-1, 1, { frames: [truncated], hasModule: true });
+      this.chain.splice(-1, 1, { run: new FrameRun([truncated]), hasModule: true });
       notices.push({ message: `${input.name} is cut short in line ${this.lineNumber}` });
     }
     this.endSample();
@@ -74,32 +78,23 @@ class PerfScriptParser {
     return { profile: { ...profile, defaultMetric: profile.metrics[0].name }, notices };
   }
 
-  private readNewLine(line: string): void {
-    if (line.trim() === '') {
-      this.afterEmptyLine = true;
-      return;
-    }
-    if (isComment(line)) {
-      if (line === INVENTED_ORDER_COMMENT) this.timesAreReal = false;
-      return;
-    }
+  private readHeader(line: string): boolean {
     // perf starts a frame with a tab, and never a header.
-    const header = line[0] === '\t' ? undefined : (parseHeader(line) ?? (this.afterEmptyLine && parseBareHeader(line)));
-    if (header) {
-      this.endSample();
-      this.afterEmptyLine = false;
-      if (!header.event?.startsWith('PERF_RECORD_') && !header.rest.startsWith('PERF_RECORD_')) this.header = header;
-      return;
-    }
-    if (this.header && SOURCE_LINE.test(line)) return;
+    const header = line[0] !== '\t' && (parseHeader(line) ?? (this.afterEmptyLine && parseBareHeader(line)));
+    if (!header) return false;
+    this.endSample();
+    this.afterEmptyLine = false;
+    if (!header.event?.startsWith('PERF_RECORD_') && !header.rest.startsWith('PERF_RECORD_')) this.header = header;
+    return true;
+  }
+
+  private readFrame(line: string): FrameLine | undefined {
     const frame = this.frameReader.read(line);
-    if (frame && this.header) {
-      this.addFrame(frame);
-      return;
-    }
+    if (frame && this.readAgain(frame, this.lineNumber)) return frame;
     this.skipped.add(line, this.lineNumber, frame ? 'is a frame of no sample' : 'is neither a sample nor a frame');
     // It stands where a header would, so the frames after it are not those of the sample before.
     if (this.afterEmptyLine) this.endSample();
+    return undefined;
   }
 
   private addFrame(frame: FrameLine): void {
@@ -113,15 +108,14 @@ class PerfScriptParser {
     const { header, chain, owner, builder } = this;
     if (!header) return;
     this.header = undefined;
-    const onlyFrame = chain.length === 0 && (this.frameReader.known(header.rest) ?? this.frameReader.read(header.rest));
+    const onlyFrame = chain.length === 0 && this.frameReader.read(header.rest);
     if (onlyFrame) chain.push(onlyFrame);
     const leaf: FrameLine | undefined = chain[0];
     owner.stack = NONE;
     let depth = 0;
     for (let line = chain.pop(); line; line = chain.pop()) {
-      const { frames } = line;
-      depth += frames.length;
-      for (let at = frames.length - 1; at >= 0; at--) owner.stack = builder.entities.stack(owner.stack, frames[at]);
+      depth += line.run.frames.length;
+      owner.stack = line.run.calledFrom(owner.stack, builder.entities);
     }
     if (depth > MAX_STACK_DEPTH) throw tooDeep(`the sample before line ${this.lineNumber}`);
     if (leaf?.filler) return;
@@ -130,7 +124,7 @@ class PerfScriptParser {
     const state = leaf?.waiting?.state ?? event.state;
     const wait = leaf?.waiting?.wait ?? NONE;
     const period = Math.min(Number(header.period), 2 ** 64) || 1;
-    owner.thread = this.threads.get(header.owner) ?? this.addThread(detached(header.owner));
+    owner.thread = this.threads.get(header.owner) ?? this.addThread(header.owner);
     if (header.time !== undefined && this.timesAreReal) {
       const ns = this.clock.timeNs(header.time);
       owner.window = this.clock.windowAt(ns);
@@ -145,9 +139,8 @@ class PerfScriptParser {
     return thread;
   }
 
-  private addEvent({ event: slice, period }: Header): Event {
+  private addEvent({ event: text, period }: Header): Event {
     if (this.events.size >= MAX_METRICS) throw tooManyMetrics();
-    const text = slice && detached(slice);
     // How precise the addresses are makes no other metric; whether the kernel or the user is counted does.
     const name = text?.replace(/(:[ukh]*)[pPHG]+$/, '$1').replace(/:$/, '') ?? 'samples';
     const isTime = period !== undefined && TIME_EVENTS.has(name.replace(/:[ukh]+$/, ''));
@@ -163,7 +156,7 @@ class PerfScriptParser {
 /** Each event becomes a metric, weighed by period. The text streams through; only distinct stacks are kept. */
 export async function readPerfScript(input: Input, { onNotice }: ImportContext): Promise<Profile> {
   const parser = new PerfScriptParser();
-  const endsWithNewline = await readLines(input, (line, lineNumber) => parser.readLine(line, lineNumber));
+  const endsWithNewline = await readLines(input, parser);
   const { profile, notices } = parser.finish(input, endsWithNewline);
   for (const notice of notices) onNotice(notice);
   return profile;

@@ -1,12 +1,13 @@
 import { basename } from 'node:path';
 import type { Reader } from 'protobufjs/minimal';
 import type { EntityBuilder } from '../../profile/entities';
-import { NONE } from '../../profile/model';
+import { type FunctionKind, NONE } from '../../profile/model';
 import { demangle, isMangled } from '../../symbolize/demangle';
+import { FrameRun } from '../frame-run';
 import { kindOfModule, namedFunction } from '../imported-names';
 import { BadInputError } from '../input/limits';
 import { FUNCTION, LINE, LOCATION, MAPPING, PROFILE } from './fields';
-import { readNumbers } from './wire';
+import { type Numbers, readNumbers } from './wire';
 
 type Id = number | bigint;
 
@@ -21,6 +22,7 @@ export interface PprofMessage {
 interface Mapping {
   readonly path: string;
   readonly module: number;
+  readonly kind: FunctionKind;
   readonly memoryStart: Id;
   readonly fileOffset: Id;
 }
@@ -34,31 +36,42 @@ interface Source {
   mapping?: Mapping;
 }
 
-const NO_MAPPING: Mapping = { path: '', module: NONE, memoryStart: 0, fileOffset: 0 };
+const NO_MAPPING: Mapping = { path: '', module: NONE, kind: 'native', memoryStart: 0, fileOffset: 0 };
 
-function byId<Item>(kind: string, entries: [Id | undefined, Item][]): Map<Id | undefined, Item> {
-  const items = new Map(entries);
-  if (items.size < entries.length || items.has(0) || items.has(undefined)) {
-    throw new BadInputError(`its pprof data has a ${kind} whose id is 0 or is used twice`);
+/** Nearly every producer counts its ids from 1, and an array finds those several times as fast as a map. */
+export class IdTable<Item> {
+  private readonly counted: (Item | undefined)[];
+  private readonly others = new Map<Id, Item>();
+
+  constructor(kind: string, entries: readonly [Id | undefined, Item][]) {
+    this.counted = new Array(2 * entries.length).fill(undefined);
+    for (const [id, item] of entries) {
+      if (!id || this.get(id)) throw new BadInputError(`its pprof data has a ${kind} whose id is 0 or is used twice`);
+      if (typeof id === 'number' && id < this.counted.length) this.counted[id] = item;
+      else this.others.set(id, item);
+    }
   }
-  return items;
+
+  get(id: Id = 0): Item | undefined {
+    return typeof id === 'number' && id < this.counted.length ? this.counted[id] : this.others.get(id);
+  }
 }
 
 function readMapping({ reader, text }: PprofMessage, entities: EntityBuilder): [Id | undefined, Mapping] {
   const fields = readNumbers(reader);
-  const path = text(fields[MAPPING.filename]);
-  const module = path ? entities.module(path, text(fields[MAPPING.buildId])) : NONE;
-  const [memoryStart = 0, fileOffset = 0] = [fields[MAPPING.memoryStart], fields[MAPPING.fileOffset]];
-  return [fields[MAPPING.id], { path, module, memoryStart, fileOffset }];
+  const path = text(fields.at(MAPPING.filename));
+  const module = path ? entities.module(path, text(fields.at(MAPPING.buildId))) : NONE;
+  const [memoryStart = 0, fileOffset = 0] = [fields.at(MAPPING.memoryStart), fields.at(MAPPING.fileOffset)];
+  return [fields.at(MAPPING.id), { path, module, kind: kindOfModule(path), memoryStart, fileOffset }];
 }
 
 function readFunction({ reader, text }: PprofMessage): [Id | undefined, Source] {
   const fields = readNumbers(reader);
-  const systemName = text(fields[FUNCTION.systemName]);
-  const given = text(fields[FUNCTION.name]) || systemName;
+  const systemName = text(fields.at(FUNCTION.systemName));
+  const given = text(fields.at(FUNCTION.name)) || systemName;
   const spelledOut = systemName === given || isMangled(systemName) ? '' : systemName;
   const { name, fullName } = isMangled(given) ? demangle(given) : { name: given, fullName: spelledOut };
-  return [fields[FUNCTION.id], { name, fullName, sourceFile: text(fields[FUNCTION.filename]), func: NONE }];
+  return [fields.at(FUNCTION.id), { name, fullName, sourceFile: text(fields.at(FUNCTION.filename)), func: NONE }];
 }
 
 function fileOffsetOf(address: Id, { module, memoryStart, fileOffset }: Mapping): number {
@@ -69,51 +82,50 @@ function fileOffsetOf(address: Id, { module, memoryStart, fileOffset }: Mapping)
   return distance >= 0 && Number.isSafeInteger(offset) ? offset : 0;
 }
 
-/** The frames of each location, outermost first. */
-export function readLocations(message: PprofMessage, entities: EntityBuilder): Map<Id | undefined, number[]> {
+export function readLocations(message: PprofMessage, entities: EntityBuilder): IdTable<FrameRun> {
   const { reader, map } = message;
-  const mappings = byId(
+  const mappings = new IdTable(
     'mapping',
     map(PROFILE.mapping, () => readMapping(message, entities)),
   );
-  const sources = byId(
+  const sources = new IdTable(
     'function',
     map(PROFILE.function, () => readFunction(message)),
   );
 
   function functionAt(address: Id, mapping: Mapping, source?: Source): number {
-    const { module, path } = mapping;
+    const { module, path, kind } = mapping;
     if (!source?.name) {
       const offset = fileOffsetOf(address, mapping);
       const name = offset ? `${basename(path)}+0x${offset.toString(16)}` : `0x${address.toString(16)}`;
-      return entities.func(name, { module, kind: kindOfModule(path), unnamed: true });
+      return entities.func(name, { module, kind, unnamed: true });
     }
     if (source.mapping !== mapping) {
       const { name, fullName, sourceFile } = source;
-      source.func = namedFunction(entities, name, { fullName, sourceFile, module, kind: kindOfModule(path) });
+      source.func = namedFunction(entities, name, { fullName, sourceFile, module, kind });
       source.mapping = mapping;
     }
     return source.func;
   }
 
-  function readLocation(): [Id | undefined, number[]] {
-    const lines: ReturnType<typeof readNumbers>[] = [];
+  function readLocation(): [Id | undefined, FrameRun] {
+    const lines: Numbers[] = [];
     const fields = readNumbers(reader, (tag) => tag === LOCATION.line && lines.push(readNumbers(reader)) > 0);
-    const mapping = mappings.get(fields[LOCATION.mappingId]) ?? NO_MAPPING;
-    const address = fields[LOCATION.address] ?? 0;
+    const mapping = mappings.get(fields.at(LOCATION.mappingId)) ?? NO_MAPPING;
+    const address = fields.at(LOCATION.address) ?? 0;
     const fileOffset = fileOffsetOf(address, mapping);
     const frames = lines.reverse().map((line, depth) => {
-      const functionId = line[LINE.functionId];
+      const functionId = line.at(LINE.functionId);
       const source = sources.get(functionId);
       if (functionId && !source)
         throw new BadInputError(`its pprof data names function ${functionId}, which is missing`);
-      const lineNumber = line[LINE.line] ?? 0;
+      const lineNumber = line.at(LINE.line) ?? 0;
       const func = functionAt(address, mapping, source);
       return entities.frame(func, lineNumber < 2 ** 31 ? Number(lineNumber) : 0, fileOffset, depth > 0);
     });
     if (frames.length === 0) frames.push(entities.frame(functionAt(address, mapping), 0, fileOffset));
-    return [fields[LOCATION.id], frames];
+    return [fields.at(LOCATION.id), new FrameRun(frames)];
   }
 
-  return byId('location', map(PROFILE.location, readLocation));
+  return new IdTable('location', map(PROFILE.location, readLocation));
 }

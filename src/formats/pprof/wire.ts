@@ -15,11 +15,12 @@ export function readNumber(reader: Reader): number {
 /** Kernel addresses, and the ids that some producers derive from them, do not fit a double. */
 export function readId(reader: Reader): number | bigint {
   const start = reader.pos;
-  const value = readNumber(reader);
-  if (value >= 0 && value <= Number.MAX_SAFE_INTEGER) return value;
+  const low = reader.uint32();
+  if (reader.pos - start < 5) return low;
   reader.pos = start;
   const long = reader.uint64();
-  return (BigInt(long.high >>> 0) << 32n) | BigInt(long.low >>> 0);
+  const high = long.high >>> 0;
+  return high < 2 ** 21 ? high * TWO_TO_32 + (long.low >>> 0) : (BigInt(high) << 32n) | BigInt(long.low >>> 0);
 }
 
 /** Reads the length of a nested message or packed list, and returns where it ends. */
@@ -29,12 +30,21 @@ export function readEnd(reader: Reader): number {
   return end;
 }
 
-/** A message's numbers by tag. Other fields are skipped, unless `onOther` reads them and returns true. */
-export function readNumbers(reader: Reader, onOther?: (tag: number) => boolean): (number | bigint | undefined)[] {
-  const numbers: (number | bigint | undefined)[] = [];
+/** The numbers of a small message. */
+export class Numbers {
+  readonly byField: (number | bigint | undefined)[] = [];
+
+  at(tag: number): number | bigint | undefined {
+    return this.byField[tag >> 3];
+  }
+}
+
+/** Other fields are skipped, unless `onOther` reads them and returns true. */
+export function readNumbers(reader: Reader, onOther?: (tag: number) => boolean): Numbers {
+  const numbers = new Numbers();
   for (const end = readEnd(reader); reader.pos < end; ) {
     const tag = reader.uint32();
-    if ((tag & 7) === 0 && tag < 128) numbers[tag] = readId(reader);
+    if ((tag & 7) === 0 && tag < 128) numbers.byField[tag >> 3] = readId(reader);
     else if (!onOther?.(tag)) reader.skipType(tag & 7);
   }
   return numbers;
