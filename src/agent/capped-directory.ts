@@ -1,19 +1,18 @@
-import { chown, lstat, mkdir, readdir, rm } from 'node:fs/promises';
-import { join, relative, resolve, sep } from 'node:path';
-import { errorMessage, WallprofError } from '../errors';
+import { existsSync } from 'node:fs';
+import { lchown, lstat, mkdir, readdir, rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { errorCode, errorMessage, WallprofError } from '../errors';
 import { openOutput, writeOutput } from '../formats/output-file';
 import { invokingUser } from '../host/invoking-user';
 import { formatBytes } from '../text/quantities';
 
-/** What is made under sudo belongs to the user who ran it, as the files in it will. */
+/** Under sudo it belongs to the user, as the files in it will. Node's recursive mkdir never returns under /proc. */
 async function makePrivateDirectory(path: string): Promise<void> {
-  const firstMade = await mkdir(path, { recursive: true, mode: 0o700 });
+  if (existsSync(path)) return;
+  await makePrivateDirectory(dirname(path));
+  await mkdir(path, 0o700).catch((error) => errorCode(error) === 'EEXIST' || Promise.reject(error));
   const owner = invokingUser();
-  if (!firstMade || !owner) return;
-  const steps = relative(firstMade, path).split(sep);
-  for (let depth = steps.length; depth >= 0; depth--) {
-    await chown(join(firstMade, ...steps.slice(0, depth)), owner.uid, owner.gid).catch(() => {});
-  }
+  if (owner) await lchown(path, owner.uid, owner.gid).catch(() => {});
 }
 
 /**

@@ -22,7 +22,10 @@ async function doctor(commandWords: string[], flags: DoctorFlags): Promise<void>
 export function defineDoctor(program: Command): void {
   const command = program
     .command('doctor')
-    .description('Check what works on this machine and for a target, and say how to fix the rest')
+    .summary('check what works here, and how to fix the rest')
+    .description(
+      'Tries all that a recording needs, on this machine and for a target. Exits with 1 when profiling cannot work.',
+    )
     .option('--json', 'print JSON');
   withExamples(addTargetOptions(command).action(doctor), [
     { command: 'sudo wallprof doctor', explanation: 'Check the machine' },

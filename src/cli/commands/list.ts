@@ -40,16 +40,16 @@ async function printEvents(pattern: string | undefined, { json }: ListFlags): Pr
 }
 
 export function defineList(program: Command): void {
-  const list = program.command('list').description('List the events or the containers that can be measured here');
+  const list = program.command('list').description('list the events or the containers that can be measured here');
   const events = list
     .command('events')
-    .description('List the names that -e takes')
+    .description('list the names that -e takes')
     .argument('[pattern]', 'a part of a name, a glob, or a kind: hardware, cache, software, tracepoint')
     .option('--json', 'print JSON')
     .action(printEvents);
   const containers = list
     .command('containers')
-    .description('List the running containers of every runtime')
+    .description('list the running containers of every runtime')
     .option('--json', 'print JSON')
     .action(printContainers);
   const eventsExample = { command: "sudo wallprof list events 'block:*'", explanation: 'Find a name for -e' };
