@@ -222,6 +222,7 @@ struct raw_mapping_record {
   __u32 file_id;
   __u64 id;
   __u64 start, end, file_offset;
+  __u32 holds_trampolines;
 };
 
 enum register_number { REGISTER_RBX = 3, REGISTER_RBP = 6, REGISTER_RSP = 7, REGISTER_PC = 16, REGISTER_COUNT };

@@ -35,7 +35,7 @@ static long send_sleeper_page(__u32 index, struct reader *reader) {
   return send_raw_page(reader, true);
 }
 
-static long send_next_mapping(__u32 step, struct reader *reader) {
+static __always_inline long send_next_mapping(struct reader *reader, const bool remote) {
   struct scratch *scratch = reader->scratch;
   enum listing listing = list_next_mapping(scratch);
   if (listing != LISTING_HAS_CODE)
@@ -46,7 +46,19 @@ static long send_next_mapping(__u32 step, struct reader *reader) {
   record->id = scratch->raw_registers.id;
   record->file_id = code->file.id;
   record->start = code->start, record->end = code->end, record->file_offset = code->file_offset;
+  __u64 first_code = 0;
+  if (!code->file.id)
+    read_user(reader, remote, &first_code, sizeof first_code, code->start);
+  record->holds_trampolines = begins_trampoline(first_code);
   return !send(&raw_stacks, record, sizeof *record);
+}
+
+static long send_own_mapping(__u32 step, struct reader *reader) {
+  return send_next_mapping(reader, false);
+}
+
+static long send_sleeper_mapping(__u32 step, struct reader *reader) {
+  return send_next_mapping(reader, true);
 }
 
 // Returns whether the stack went out, under the id in `raw_registers`.
@@ -67,7 +79,7 @@ static __always_inline bool send_raw_stack(struct reader *reader, const bool rem
   scratch->next_address = (scratch->saved.rsp - RED_ZONE_BYTES) & ~(PAGE_BYTES - 1ULL);
   bpf_loop(MAX_RAW_PAGES, remote ? send_sleeper_page : send_own_page, reader, 0);
   scratch->next_address = scratch->mappings_seen = 0;
-  bpf_loop(MAX_RAW_MAPPING_STEPS, send_next_mapping, reader, 0);
+  bpf_loop(MAX_RAW_MAPPING_STEPS, remote ? send_sleeper_mapping : send_own_mapping, reader, 0);
   cpu->raw_taken += 1 + scratch->mappings_seen / 256;
   return send(&raw_stacks, record, sizeof *record);
 }

@@ -72,6 +72,11 @@ static __always_inline __u32 frameless_cfa_offset(__u64 code, bool interrupted) 
   return (code & 0xffffff) == 0xe58948 || (code & 0xffffff) == 0xec8b48 ? 16 : 0;
 }
 
+// sub rsp, 8; call rcx, perhaps after endbr64: how the memory that holds CPython's trampolines begins.
+static __always_inline bool begins_trampoline(__u64 code) {
+  return (code & 0xffffffffffff) == 0xd1ff08ec8348 || code == 0x08ec8348fa1e0ff3;
+}
+
 enum {
   SYS_poll = 7,
   SYS_clone = 56,

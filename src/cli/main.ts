@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { errorCode, errorMessage, UsageError, WallprofError } from '../errors';
+import { withMonoSspCommand } from './commands/mono-ssp';
 import { printError } from './messages';
 import { createProgram } from './program';
 
@@ -26,7 +27,7 @@ process.stdout.on('error', (error) => {
 process.stderr.on('error', () => {});
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(withMonoSspCommand(process.argv.slice(2)), { from: 'user' });
 } catch (error) {
   process.exitCode = exitStatusFor(error);
 }

@@ -9,6 +9,7 @@ import { defineDoctor } from './commands/doctor';
 import { defineExport } from './commands/export';
 import { defineList } from './commands/list';
 import { defineLocks } from './commands/locks';
+import { defineMonoSsp } from './commands/mono-ssp';
 import { defineRecord } from './commands/record';
 import { defineReport } from './commands/report';
 import { defineStacks } from './commands/stacks';
@@ -33,6 +34,7 @@ const COMMANDS = [
   defineAgent,
   defineDoctor,
   defineDemo,
+  defineMonoSsp,
 ];
 
 /** Every command and flag. A command imports what it needs only when it runs, which keeps start-up short. */

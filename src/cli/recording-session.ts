@@ -1,11 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Recorder } from '../record/recorder';
-import { printable } from '../text/printable';
-import { formatDuration, plural } from '../text/quantities';
-import { clip } from '../text/width';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-const PROGRESS_MS = 250;
+const CTRL_C_MS = 250;
 const GRACE_MS = 3000;
 /** The longest that one timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -21,8 +18,8 @@ export class RecordingSession {
   private failed = false;
 
   constructor(
-    private readonly recorder: Recorder,
-    private readonly launchesCommand: boolean,
+    private readonly recorder: Pick<Recorder, 'ended' | 'signalCommand'>,
+    readonly launchesCommand: boolean,
   ) {
     this.over = this.ending.signal;
     for (const signal of STOP_SIGNALS) process.on(signal, this.onSignal);
@@ -33,7 +30,7 @@ export class RecordingSession {
   }
 
   end(): void {
-    for (const timer of this.timers.splice(0)) clearInterval(timer);
+    for (const timer of this.timers.splice(0)) clearTimeout(timer);
     this.ending.abort();
   }
 
@@ -53,27 +50,6 @@ export class RecordingSession {
     while (await this.pause(MAX_TIMER_MS));
   }
 
-  /** A launched command shares the terminal, so it gets one plain line and no progress to write over its output. */
-  showProgress(durationNs: number | undefined): void {
-    const { recorder } = this;
-    const title = printable(recorder.title);
-    const limit = durationNs ? ` for ${formatDuration(durationNs)}` : '';
-    const state = (): string => (recorder.isRecording ? 'Recording' : 'Paused on');
-    if (!process.stderr.isTTY || this.launchesCommand) {
-      process.stderr.write(`${state()} ${title}${limit}. Press Ctrl-C to stop.\n`);
-      return;
-    }
-    const startMs = performance.now();
-    const draw = (): void => {
-      const elapsed = `${((performance.now() - startMs) / 1000).toFixed(1)} s${limit.replace('for', 'of')}`;
-      const line = `${state()} ${title}: ${elapsed}, ${plural(recorder.progress().threadCount, 'thread')}. Press Ctrl-C to stop.`;
-      process.stderr.write(`\r${clip(line, (process.stderr.columns || 80) - 1)}\x1b[K`);
-    };
-    draw();
-    this.timers.push(setInterval(draw, PROGRESS_MS));
-    this.over.addEventListener('abort', () => process.stderr.write('\r\x1b[K'));
-  }
-
   /**
    * Ends a launched command that is still running, and returns the status to exit with: the command's own, unless it
    * was only ended because the time was up.
@@ -87,7 +63,7 @@ export class RecordingSession {
     const exitWithin = async (ms: number): Promise<number | undefined> =>
       (await Promise.race([recorder.ended, sleep(ms, undefined, { ref: false })]))?.exitCode;
     // Ctrl-C has reached the command from the terminal as well.
-    const ownStatus = await exitWithin(this.stoppedBy === 'SIGINT' ? PROGRESS_MS : 0);
+    const ownStatus = await exitWithin(this.stoppedBy === 'SIGINT' ? CTRL_C_MS : 0);
     if (ownStatus !== undefined) return ownStatus;
     recorder.signalCommand(this.stoppedBy ?? 'SIGTERM');
     let status = await exitWithin(GRACE_MS);

@@ -5,6 +5,7 @@ import type { RecordOptions } from '../record/options';
 import { Recorder } from '../record/recorder';
 import type { ControlPipe, ControlWord } from './control-pipe';
 import { printNotice } from './messages';
+import { showProgress } from './progress';
 import { RecordingSession } from './recording-session';
 
 export interface RecordingPlan {
@@ -79,7 +80,7 @@ export async function runRecording(plan: RecordingPlan): Promise<FinishedRecordi
 
     await (plan.paused ? recorder.launch() : recorder.start());
     session.endAfter(durationNs);
-    session.showProgress(durationNs);
+    showProgress(recorder, session, durationNs);
     if (pipe) serveControl(pipe, session, recorder);
     const checkpoints = output?.rewritable ? checkpointUntilOver(session, recorder, output) : undefined;
     await session.untilOver();

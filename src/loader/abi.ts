@@ -205,7 +205,16 @@ export const ResourceRecord = {
 
 export const RawPageRecord = { BYTES: 4120, type: 0, id: 8, address: 16, bytes: 24 } as const;
 
-export const RawMappingRecord = { BYTES: 40, type: 0, fileId: 4, id: 8, start: 16, end: 24, fileOffset: 32 } as const;
+export const RawMappingRecord = {
+  BYTES: 48,
+  type: 0,
+  fileId: 4,
+  id: 8,
+  start: 16,
+  end: 24,
+  fileOffset: 32,
+  holdsTrampolines: 40,
+} as const;
 
 export const REGISTER_RBX = 3;
 export const REGISTER_RBP = 6;

@@ -34,7 +34,7 @@ class LiveSource implements ProfileSource {
   async close(): Promise<void> {
     if (this.closing.signal.aborted) return;
     this.closing.abort();
-    if (this.launchesCommand) await this.endCommand().catch(() => {});
+    if (this.launchesCommand) await this.endCommand();
     await this.recorder.close();
   }
 
@@ -61,9 +61,9 @@ class LiveSource implements ProfileSource {
   }
 
   private async endCommand(): Promise<void> {
-    await this.recorder.call('signalCommand', 'SIGTERM');
+    this.recorder.signalCommand('SIGTERM');
     await Promise.race([this.recorder.ended, sleep(GRACE_MS, undefined, { ref: false })]);
-    await this.recorder.call('signalCommand', 'SIGKILL');
+    this.recorder.signalCommand('SIGKILL');
   }
 }
 

@@ -191,7 +191,7 @@ export class Recorder {
     const sawExit = collector.poll();
     const mayHaveEnded = sawExit && this.subject.endsWithItsThreads && collector.book.livingThreads.size === 0;
     if (mayHaveEnded || performance.now() >= this.nextWindowMs) {
-      this.closeWindow();
+      this.endWindow();
       this.maker.lookAhead();
       const hasEnded = this.subject.endsWithItsThreads && collector.book.livingThreads.size === 0;
       if (hasEnded) this.end({ reason: 'the target has exited' });
@@ -199,7 +199,8 @@ export class Recorder {
     if (performance.now() >= this.nextRefreshMs) await this.refreshScope();
   }
 
-  private closeWindow(): void {
+  /** Collects the totals now, and not when that is next due. */
+  endWindow(): void {
     const startMs = performance.now();
     this.collector.closeWindow();
     const affordableMs = (performance.now() - startMs) * WINDOW_COST_RATIO;
@@ -232,7 +233,7 @@ export class Recorder {
 
   private collect(): Collection {
     this.requireOpen();
-    if (this.isRecording) this.closeWindow();
+    if (this.isRecording) this.endWindow();
     return this.collector.collection();
   }
 

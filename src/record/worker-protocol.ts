@@ -15,6 +15,7 @@ export interface WorkerCalls {
   stop(): Promise<void>;
   reset(): Promise<void>;
   snapshot(): Promise<Profile>;
+  rotate(): Promise<Profile>;
   signalCommand(signal: NodeJS.Signals): Promise<void>;
   close(): Promise<void>;
 }

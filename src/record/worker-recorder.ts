@@ -11,6 +11,13 @@ function revive({ name, message, fix, stack }: WorkerFailure): Error {
   return name === 'WallprofError' ? new WallprofError(message, fix) : Object.assign(new Error(message), { stack });
 }
 
+/** A worker inherits Node's flags, but cannot load a file under those of `node -e`. It then keeps only the preloads. */
+function workerArguments(): string[] | undefined {
+  const flags = process.execArgv;
+  if (!flags.some((flag) => flag.startsWith('--input-type'))) return undefined;
+  return flags.filter((flag, index) => flag.startsWith('--require') || flags[index - 1] === '--require');
+}
+
 /** A `Recorder` on a thread of its own. */
 export class WorkerRecorder {
   title = '';
@@ -22,7 +29,7 @@ export class WorkerRecorder {
 
   private constructor(options: RecordOptions, hooks: SubjectHooks) {
     const workerData: WorkerSetup = { options, capturesOutput: hooks.onOutput !== undefined };
-    this.worker = new Worker(distPath('record-worker.js'), { workerData });
+    this.worker = new Worker(distPath('record-worker.js'), { workerData, execArgv: workerArguments() });
     this.ended = new Promise((end) => {
       this.worker.on('message', (message: WorkerMessage) => {
         if (message.type === 'notice') hooks.onNotice(message.notice);
@@ -57,6 +64,11 @@ export class WorkerRecorder {
       this.worker.postMessage(request);
     });
     return answer as ReturnType<WorkerCalls[Method]>;
+  }
+
+  /** Does nothing unless a launched command is running. */
+  signalCommand(signal: NodeJS.Signals): void {
+    this.call('signalCommand', signal).catch(() => {});
   }
 
   async close(): Promise<void> {

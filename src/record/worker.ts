@@ -25,6 +25,7 @@ const calls: WorkerCalls = {
   stop: async () => (await opening).stop(),
   reset: async () => (await opening).reset(),
   snapshot: async () => (await opening).snapshot(),
+  rotate: async () => (await opening).rotate(),
   signalCommand: async (signal) => (await opening).signalCommand(signal),
   close: async () => (await opening).close(),
 };
@@ -42,6 +43,6 @@ parentPort?.on('message', ({ id, method, signal = 'SIGTERM' }: WorkerRequest) =>
       (value) => post({ type: 'answer', id, value }),
       (error) => post({ type: 'answer', id, failure: failureOf(error) }),
     );
-    if (method !== 'snapshot') await answered;
+    if (method !== 'snapshot' && method !== 'rotate') await answered;
   });
 });

@@ -54,6 +54,7 @@ export class RawStacks {
         end: readU64(bytes, at + RawMappingRecord.end),
         fileOffset: readU64(bytes, at + RawMappingRecord.fileOffset),
         fileId: bytes.readUInt32LE(at + RawMappingRecord.fileId),
+        ...(bytes.readUInt32LE(at + RawMappingRecord.holdsTrampolines) !== 0 && { holdsTrampolines: true }),
       });
     } else {
       this.copyOf(readU64(bytes, at + RawRegistersRecord.id)).registers = Array.from(
