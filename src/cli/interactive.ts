@@ -1,17 +1,21 @@
 import { constants } from 'node:os';
 import type { Profile } from '../profile/model';
 import type { ProfileSource } from '../profile/source';
+import type { RecordOptions } from '../record/options';
 import { plural } from '../text/quantities';
 import type { SessionOptions } from '../tui/session';
 import type { Terminal } from '../tui/terminal/terminal';
 import { printNotice } from './messages';
+
+export const LIVE_DEFAULTS = { offCpu: true, locks: true } as const;
+export const DEFAULT_SUMMARY_NS = 5e9;
 
 export async function findTerminal(): Promise<Terminal | undefined> {
   return (await import('../tui/terminal/terminal')).Terminal.find();
 }
 
 /** Runs the UI, then prints what a launched command wrote meanwhile and takes its exit status. */
-export async function showSource(terminal: Terminal, source: ProfileSource, options: SessionOptions): Promise<void> {
+async function showSource(terminal: Terminal, source: ProfileSource, options: SessionOptions): Promise<void> {
   const { runUi } = await import('../tui/run');
   const { signal, exitCode, commandOutput } = await runUi(terminal, source, options);
   if (commandOutput.droppedLines > 0) {
@@ -47,4 +51,23 @@ export async function printSummary(
     import('../report/text/page'),
   ]);
   process.stdout.write(renderReport(profile, { filter, files, onNotice: printNotice, ...screenOf(process.stdout) }));
+}
+
+/** The live UI, or without a terminal a recording and its summary. */
+export async function watch(
+  terminal: Terminal | undefined,
+  options: RecordOptions,
+  durationNs: number | undefined,
+  view: SessionOptions,
+): Promise<void> {
+  if (!terminal) {
+    const { runRecording } = await import('./run-recording');
+    const limitNs = durationNs ?? (options.target.kind === 'command' ? undefined : DEFAULT_SUMMARY_NS);
+    await printSummary((await runRecording({ options, durationNs: limitNs })).profile, view);
+    return;
+  }
+  const { openLiveSource } = await import('../record/live-source');
+  // Ink loads while the recorder's thread sets itself up.
+  const [source] = await Promise.all([openLiveSource(options, durationNs), import('../tui/run')]);
+  await showSource(terminal, source, view);
 }

@@ -31,7 +31,7 @@ export function modeOf(feed: Feed): Mode {
 function titleBar(subject: Subject, width: number, theme: Theme): Bar {
   const { feed, state } = subject;
   const { meta, deadlocks } = feed.profile;
-  const title = feed.baseline ? `${feed.baseline.meta.title} → ${meta.title}` : meta.title;
+  const title = feed.baseline ? `${feed.baseline.meta.title} → ${meta.title}` : (feed.title ?? meta.title);
   const concerns = concernsOf(subject).length;
   const length = meta.durationNs >= 120e9 ? formatClock(meta.durationNs) : `${(meta.durationNs / 1e9).toFixed(1)} s`;
   const running = state.frozen ? span(' FROZEN ', { ...theme.chip, bold: true }) : span('● live', theme.good);

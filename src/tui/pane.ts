@@ -9,6 +9,7 @@ import type { Selection, UiState } from './state';
 /** What has come from the source so far. */
 export interface Feed {
   readonly live: boolean;
+  readonly title?: string;
   readonly profile: Profile;
   /** The earlier profile of a diff. */
   readonly baseline?: Profile;

@@ -26,6 +26,8 @@ export interface SessionOptions {
   /** Makes this a diff: the source gives the later profile. */
   readonly baseline?: Profile;
   readonly normalize?: boolean;
+  /** Stands in place of the profile's own. */
+  readonly title?: string;
   readonly sourceDirs?: readonly string[];
   /** What was said before the UI came up. */
   readonly notices?: readonly Notice[];
@@ -72,14 +74,14 @@ export class Session extends EventEmitter<{ change: [] }> implements PacedScreen
 
   constructor(
     private readonly source: ProfileSource,
-    { filter = {}, baseline, normalize = false, notices = [], sourceDirs = [] }: SessionOptions = {},
+    { filter = {}, baseline, normalize = false, notices = [], sourceDirs = [], title }: SessionOptions = {},
   ) {
     super();
     this.finished = new Promise<void>((resolve) => {
       this.finish = resolve;
     }).then(() => this.writing);
     this.state = { ...INITIAL_STATE, normalize, metric: filter.metric, showIdle: filter.idle ?? false };
-    this.feed = { live: source.live, filter, baseline, notices, output: [] };
+    this.feed = { live: source.live, title, filter, baseline, notices, output: [] };
     this.annotator = new Annotator(sourceDirs, (annotation) => {
       this.feed = { ...this.feed, annotation };
       this.emit('change');

@@ -65,12 +65,16 @@ describe('wallprof view', () => {
     await expectRestored(shell, 143);
   });
 
-  it('restores the terminal after a crash, and says what happened', async () => {
+  it('holds warnings back, restores the terminal after a crash, and says what happened', async () => {
     const fault = join(directory, 'fault.cjs');
-    writeFileSync(fault, "process.on('SIGUSR2', () => { throw new Error('planted fault'); });");
+    writeFileSync(fault, "process.on('SIGUSR2', () => { throw new Error('planted fault'); }); process.on('SIGALRM', () => { console.error('a warning'); process.title = 'warned'; });");
     const shell = await open(undefined, { NODE_OPTIONS: `--require ${fault}` });
-    process.kill(shell.foregroundPid(), 'SIGUSR2');
-    await shell.shows('wallprof: error: planted fault');
+    const pid = shell.foregroundPid();
+    process.kill(pid, 'SIGALRM');
+    await until(() => readFileSync(`/proc/${pid}/comm`, 'utf8') === 'warned\n', 'the warning');
+    expect(shell.screen()).not.toContain('a warning');
+    process.kill(pid, 'SIGUSR2');
+    await shell.shows('a warning\nwallprof: error: planted fault');
     await expectRestored(shell, 1);
   });
 

@@ -152,5 +152,5 @@ export const locksPane: Pane = listPane<LockRow>({
       : withMessage(scene.state, 'No holder of this lock is known.');
   },
   selection: (_, row) => ({ func: (row.holderSites[0] ?? row.waiterSites[0])?.name || undefined }),
-  shows: (_, row, { func }) => [...row.waiterSites, ...row.holderSites].some((site) => site.name === func),
+  shows: (_, row, { func }) => [...row.waiterSites, ...row.holderSites].some((site) => site.name === func && site.ns >= row.waitNs / 10),
 });

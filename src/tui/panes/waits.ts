@@ -117,5 +117,5 @@ export const waitsPane: Pane = listPane<WaitRow>({
   act: ({ state }, action, row) =>
     action === 'open' ? withPanel(state, { name: 'wakers', wait: waitKey(row), title: waitLabel(row) }) : undefined,
   selection: (_, row) => ({ func: row.sites[0].name || undefined }),
-  shows: (_, row, { func }) => row.sites.some((site) => site.name === func),
+  shows: (_, row, { func }) => row.sites.some((site) => site.name === func && site.ns >= row.ns / 10),
 });

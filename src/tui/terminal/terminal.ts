@@ -27,6 +27,7 @@ const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1002h\x1b[?1006h\x1b[?2004h';
 const LEAVE = '\x1b[?2004l\x1b[?1006l\x1b[?1002l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l';
 const ASK_BACKGROUND = '\x1b]11;?\x1b\\';
 const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+const MOST_HELD_WRITES = 1000;
 const ESCAPE_PAUSE_MS = 25;
 const SEQUENCE_PAUSE_MS = 500;
 
@@ -40,6 +41,22 @@ function openKeyboard(): ReadStream | undefined {
   }
 }
 
+/** Keeps warnings, ours or Node's, from scrolling the screen. The function that comes back prints them. */
+function holdBack(stream: NodeJS.WriteStream): () => void {
+  const { write } = stream;
+  const held: (string | Uint8Array)[] = [];
+  stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    if (held.length < MOST_HELD_WRITES) held.push(chunk);
+    const done = rest.at(-1);
+    if (typeof done === 'function') process.nextTick(done);
+    return true;
+  };
+  return () => {
+    stream.write = write;
+    for (const chunk of held.splice(0)) stream.write(chunk);
+  };
+}
+
 /** The process's terminal, taken over from `enter` until `leave` or the end of the process, however that comes. */
 export class Terminal extends EventEmitter<TerminalEvents> implements Display {
   readonly colorLevel = detectColorLevel(process.env);
@@ -48,6 +65,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements Display {
   private readonly painter = new RowPainter();
   private pauseTimer?: NodeJS.Timeout;
   private entered = false;
+  private releaseStderr = (): void => {};
 
   /** Nothing comes back when there is no terminal to draw on and read keys from. */
   static find(): Terminal | undefined {
@@ -67,6 +85,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements Display {
   enter(): void {
     if (this.entered) return;
     this.entered = true;
+    if (process.stderr.isTTY) this.releaseStderr = holdBack(process.stderr);
     this.keyboard.setRawMode(true);
     this.keyboard.setEncoding('utf8').on('data', this.read).on('end', this.hangUp).resume();
     process.on('exit', this.leave).on('SIGTSTP', this.suspend).on('SIGCONT', this.repaint);
@@ -86,6 +105,7 @@ export class Terminal extends EventEmitter<TerminalEvents> implements Display {
     for (const signal of ENDING_SIGNALS) process.off(signal, this.interrupt);
     this.keyboard.off('data', this.read).off('end', this.hangUp).pause();
     this.keyboard.setRawMode(false);
+    this.releaseStderr();
   };
 
   paint(rows: readonly string[]): void {
