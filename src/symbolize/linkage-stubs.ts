@@ -32,8 +32,13 @@ export class LinkageStubs {
     const stub = this.elf.readAtAddress(start, stubBytes);
     const jump = stub.indexOf(JUMP_THROUGH_SLOT);
     if (jump < 0 || jump > LATEST_JUMP_START || jump + JUMP_BYTES > stub.length) return undefined;
+    return this.targetOfSlot(start + jump + JUMP_BYTES + stub.readInt32LE(jump + 2));
+  }
+
+  /** The same for a slot of the global offset table. */
+  targetOfSlot(slotAddress: number): string | number | undefined {
     this.targets ??= this.readRelocations();
-    const target = this.targets.get(start + jump + JUMP_BYTES + stub.readInt32LE(jump + 2));
+    const target = this.targets.get(slotAddress);
     return target && (target.symbol ? this.importName(target.symbol) : target.resolver);
   }
 
