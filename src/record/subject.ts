@@ -11,6 +11,8 @@ export interface SubjectHooks {
   readonly onOutput?: (text: string) => void;
 }
 
+type SubjectOptions = Pick<RecordOptions, 'target' | 'children' | 'runtimeSwitches'>;
+
 /** What a recording is of: a target that is there already, or a command that starts with the recording. */
 export class Subject {
   command: LaunchedCommand | undefined;
@@ -18,19 +20,19 @@ export class Subject {
   private constructor(
     readonly title: string,
     private readonly target: Target | undefined,
-    private readonly options: RecordOptions,
+    private readonly options: SubjectOptions,
     private readonly hooks: SubjectHooks,
   ) {}
 
   /** Throws when there is no such target, or the command cannot be run. */
-  static async find(options: RecordOptions, hooks: SubjectHooks): Promise<Subject> {
+  static async find(options: SubjectOptions, hooks: SubjectHooks): Promise<Subject> {
     const spec = options.target;
     if (spec.kind === 'command') {
       checkCommand(spec.argv, spec.asRoot);
       return new Subject(spec.argv.map(shellWord).join(' '), undefined, options, hooks);
     }
     const target = await resolveTarget(spec, options.children === false ? () => {} : hooks.onNotice);
-    if (spec.kind === 'pids' && !spec.pids.includes(process.pid)) {
+    if (spec.kind === 'pids' && options.runtimeSwitches !== false && !spec.pids.includes(process.pid)) {
       const { missingRuntimeSwitches } = await import('../runtimes/missing-switches');
       for (const notice of spec.pids.flatMap((pid) => missingRuntimeSwitches(pid) ?? [])) hooks.onNotice(notice);
     }

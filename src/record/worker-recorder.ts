@@ -29,7 +29,9 @@ export class WorkerRecorder {
 
   private constructor(options: RecordOptions, hooks: SubjectHooks) {
     const workerData: WorkerSetup = { options, capturesOutput: hooks.onOutput !== undefined };
-    this.worker = new Worker(distPath('record-worker.js'), { workerData, execArgv: workerArguments() });
+    // Node warns of each descriptor that native code opened, unless it stops keeping track.
+    const settings = { workerData, execArgv: workerArguments(), trackUnmanagedFds: false };
+    this.worker = new Worker(distPath('record-worker.js'), settings);
     this.ended = new Promise((end) => {
       this.worker.on('message', (message: WorkerMessage) => {
         if (message.type === 'notice') hooks.onNotice(message.notice);
