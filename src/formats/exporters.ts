@@ -37,7 +37,8 @@ export const DATA_EXPORTERS: readonly Exporter[] = [
     binary: true,
     load: async () => {
       const { encodeRecording } = await import('./pprof/write');
-      return async (profile) => [await encodeRecording(profile)];
+      const { withoutUnusedEntities } = await import('../profile/merge');
+      return async (profile) => [await encodeRecording(withoutUnusedEntities(profile))];
     },
   },
   {

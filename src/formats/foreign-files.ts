@@ -27,7 +27,7 @@ const FOREIGN_FORMATS: readonly ForeignFormat[] = [
   { what: 'a callgrind file', sign: /^# callgrind format|^events: .*^(fn|fl)=/ms, fix: USE_THE_RECORDING },
   { what: 'a Graphviz graph', sign: /^digraph .*\{/, fix: USE_THE_RECORDING },
   { what: 'an archive, or packed', sign: /^(PK\cC\cD|\xfd7zXZ|BZh\d1AY|\(\xb5\/\xfd|.{257}ustar[\0 ])/s, fix: UNPACK },
-  { what: "in pprof's old binary format", sign: /^(\0{8}\cC\0{15}|\0{4}\cC\0{7})/, fix: CONVERT },
+  { what: "in pprof's old binary format", sign: /^(\0{8}\cC\0{7}|\0{4}\cC\0{3})/, fix: CONVERT },
   {
     what: "in pprof's old text format",
     sign: /^(--- (contention|heap|mutex|thread)|heap profile:|\w+ profile: total)/,

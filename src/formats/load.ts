@@ -13,14 +13,14 @@ import { headLines, quoteLine } from './input/lines';
 export const DEFAULT_PROFILE_PATH = 'wallprof.pb.gz';
 
 async function importInput(input: Input, context: ImportContext): Promise<Profile> {
-  if (input.head.length === 0) throw new BadInputError('it is empty');
   const fix = `wallprof reads ${IMPORTERS.map(({ name }) => name).join(', ')}.`;
   const foreign = foreignFileError(input.head, fix);
   if (foreign) throw foreign;
   const lines = headLines(input.head);
+  const at = lines.findIndex((line) => line.trim());
+  if (lines.length > 0 && at < 0) throw new BadInputError('it is empty');
   const importer = IMPORTERS.find(({ detect }) => detect(input.head, lines));
   if (importer) return (await importer.load())(input, context);
-  const at = lines.findIndex((line) => line.trim());
   throw new BadInputError(
     `it is not a profile${at < 0 ? '' : `; line ${at + 1} is ${quoteLine(lines[at].trim())}`}`,
     fix,
@@ -57,7 +57,9 @@ async function* loadDirectory(directory: string, context: ImportContext): AsyncG
   const entries = await readdir(directory, { withFileTypes: true }).catch((error) => {
     throw explain(error, directory);
   });
-  const names = entries.filter((entry) => entry.isFile() && !/^\.|\.old$/.test(entry.name)).map(({ name }) => name);
+  const names = entries
+    .filter((entry) => (entry.isFile() || entry.isSymbolicLink()) && !/^\.|\.old$/.test(entry.name))
+    .map(({ name }) => name);
   const failures: string[] = [];
   for (const name of names.sort()) {
     const profile = await loadFile(join(directory, name), context).catch((error) => {

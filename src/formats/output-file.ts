@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { constants, existsSync, type Stats } from 'node:fs';
+import { constants, existsSync, rmSync, type Stats } from 'node:fs';
 import { access, type FileHandle, lstat, open, readlink, rename, unlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { errorCode, errorMessage, UsageError, WallprofError } from '../errors';
@@ -145,6 +145,8 @@ class ReplacedFile implements OutputFile {
   private async withTemporary(data: OutputData, use: (temporary: string) => Promise<void>): Promise<void> {
     const temporary = `${this.directoryPath}/.wallprof-${randomBytes(6).toString('hex')}.tmp`;
     const file = await open(temporary, 'wx', 0o600);
+    const remove = (): void => rmSync(temporary, { force: true });
+    process.once('exit', remove);
     try {
       const owner = invokingUser();
       // Some file systems have no owners, and the profile matters more.
@@ -154,6 +156,7 @@ class ReplacedFile implements OutputFile {
       await use(temporary);
     } finally {
       await unlink(temporary).catch(() => {});
+      process.off('exit', remove);
       await file.close();
     }
   }

@@ -1,66 +1,7 @@
 import { WallprofError } from '../errors';
 import { ProfileBuilder, type RowOwner } from './builder';
-import type { EntityBuilder } from './entities';
-import {
-  type AttributedRows,
-  type CallArc,
-  NONE,
-  type Notice,
-  type Profile,
-  type ProfileMeta,
-  type TimeWindow,
-} from './model';
-
-type Translate = (index: number) => number;
-type Translation = Record<'func' | 'stack' | 'thread' | 'wait' | 'lock', Translate>;
-
-function through(indexes: ArrayLike<number>): Translate {
-  return (index) => (index === NONE ? NONE : indexes[index]);
-}
-
-function copyThreads(profile: Profile, entities: EntityBuilder): number[] {
-  const container = through(profile.containers.map((item) => entities.container(item)));
-  return profile.threads.map(({ unsampledWaits, ...thread }) => {
-    const index = entities.thread({ ...thread, container: container(thread.container) });
-    if (unsampledWaits) {
-      const earlier = entities.threadAt(index).unsampledWaits;
-      const runnableNs = unsampledWaits.runnableNs + (earlier?.runnableNs ?? 0);
-      const blockedNs = unsampledWaits.blockedNs + (earlier?.blockedNs ?? 0);
-      entities.updateThread(index, { unsampledWaits: { runnableNs, blockedNs } });
-    }
-    return index;
-  });
-}
-
-function copyEntities(profile: Profile, entities: EntityBuilder): Translation {
-  const { frames, stacks } = profile;
-  const module = through(profile.modules.map(({ path, buildId }) => entities.module(path, buildId)));
-  const func = through(
-    profile.functions.map((item) => entities.func(item.name, { ...item, module: module(item.module) })),
-  );
-  const newFrames = frames.func.map((old, at) => {
-    return entities.frame(func(old), frames.line[at], frames.fileOffset[at], frames.inlined[at] === 1);
-  });
-  const newStacks = new Int32Array(stacks.length);
-  const stack = through(newStacks);
-  for (let at = 0; at < stacks.length; at++) {
-    newStacks[at] = entities.stack(stack(stacks.parent[at]), newFrames[stacks.frame[at]]);
-  }
-  // Two locks of one profile can share a name, and stay two.
-  const namesakes = new Map<string, number>();
-  const locks = profile.locks.map(({ name, kind }) => {
-    const number = namesakes.get(`${kind}\0${name}`) ?? 0;
-    namesakes.set(`${kind}\0${name}`, number + 1);
-    return entities.lock(name, kind, `${number}\0${name}`);
-  });
-  return {
-    func,
-    stack,
-    thread: through(copyThreads(profile, entities)),
-    wait: through(profile.waits.map(({ reason, resource, idle }) => entities.wait(reason, resource, idle))),
-    lock: through(locks),
-  };
-}
+import type { AttributedRows, CallArc, Notice, Profile, ProfileMeta, TimeWindow } from './model';
+import { type Translation, translateEntities } from './translation';
 
 function copyRows(profile: Profile, builder: ProfileBuilder, to: Translation, windows: readonly number[]): void {
   const { samples, latencies, wakeups, contentions, holds } = profile;
@@ -214,14 +155,15 @@ export class ProfileMerger {
     return inTimeOrder({ ...merged, timeline, callArcs: [...this.callArcs.values()] }, earliestNs);
   }
 
-  private copy(profile: Profile): void {
+  /** As `add`, but even a lone profile is copied. */
+  copy(profile: Profile): void {
     const { meta, metrics, defaultMetric } = profile;
     this.checkUnits(profile);
     if (meta.startEpochMs > 0) this.zeroEpochMs ??= meta.startEpochMs - this.endNs / 1e6;
     const offsetNs =
       meta.startEpochMs > 0 ? Math.round((meta.startEpochMs - (this.zeroEpochMs ?? 0)) * 1e6) : this.endNs;
     this.parts.push({ meta, metrics, defaultMetric, offsetNs });
-    const to = copyEntities(profile, this.builder.entities);
+    const to = translateEntities(profile, this.builder.entities);
     const windows = profile.windows.map(({ startNs, endNs }) => {
       return this.window({ startNs: startNs + offsetNs, endNs: endNs + offsetNs });
     });
@@ -288,4 +230,11 @@ export function mergeProfiles(profiles: readonly Profile[], onNotice?: (notice: 
   const merger = new ProfileMerger(onNotice);
   for (const profile of profiles) merger.add(profile);
   return merger.build();
+}
+
+/** The same profile without the names that its rows do not use, such as those of what a filter took out. */
+export function withoutUnusedEntities(profile: Profile): Profile {
+  const merger = new ProfileMerger();
+  merger.copy(profile);
+  return { ...merger.build(), meta: profile.meta };
 }

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { encodeRecording } from '../../src/formats/pprof/write';
 import { loadWithNotices, scratchFiles } from '../formats/support/files';
 import { MS, recordingOf, SERVICE, stackTotals } from '../formats/support/profiles';
-import { start, WALLPROF, wallprof } from '../support/programs';
+import { start, until, WALLPROF, wallprof } from '../support/programs';
 
 const { directory, save } = scratchFiles();
 const exportHere = (...args: string[]) => wallprof(['export', ...args], { cwd: directory });
@@ -38,6 +38,18 @@ describe('wallprof export', () => {
     await exportHere('--focus', 'compress', '-o', 'part.pb.gz');
     const { profile, notices } = await loadWithNotices([join(directory, 'part.pb.gz')]);
     expect([stackTotals(profile), notices]).toEqual([{ 'Worker 1;start;work;work;compress': 30 * MS }, []]);
+    expect(profile.functions.map(({ name }) => name)).not.toContain('render');
+  });
+
+  it('leaves nothing behind when it is interrupted', async () => {
+    const output = join(directory, 'interrupted');
+    mkdirSync(output);
+    const args = [WALLPROF, 'export', '--interval', '1us', '-o', join(output, 'huge.perf')];
+    const { child, done } = start(process.execPath, args, { cwd: directory });
+    const size = (name: string) => statSync(join(output, name), { throwIfNoEntry: false })?.size ?? 0;
+    await until(() => readdirSync(output).some((name) => size(name) > 1000), 'the export to begin');
+    child.kill('SIGINT');
+    expect([(await done).status, readdirSync(output)]).toEqual([130, []]);
   });
 
   it('says when the filters match nothing', async () => {

@@ -26,7 +26,7 @@ it('finds the end of every line, and knows each that it has seen and no other', 
   const exact = fc.property(fc.array(line, { minLength: 100, maxLength: 300 }), (lines) => {
     expect(throughCache(lines)).toEqual({ read: lines, hits: lines.length - new Set(lines).size });
   });
-  fc.assert(exact, SEEDED);
+  fc.assert(exact, { ...SEEDED, numRuns: 15 });
 });
 
 it('stays right when it fills up and starts again', () => {

@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { type Command, Option } from 'commander';
 import { UsageError } from '../../errors';
 import type { Exporter } from '../../formats/exporters';
@@ -49,6 +50,10 @@ async function runExport(files: string[], flags: ExportFlags): Promise<void> {
       printNotice({
         message: narrows(filter) ? 'no samples match the filters' : `there are no samples of ${metric.name}`,
       });
+    }
+    // Dying of a signal would leave the unfinished file behind.
+    for (const signal of output.rewritable ? (['SIGINT', 'SIGTERM'] as const) : []) {
+      process.once(signal, () => process.exit(128 + constants.signals[signal]));
     }
     await exportProfile(profile, exporter, output, { onNotice: printNotice, intervalNs: flags.interval });
   } finally {

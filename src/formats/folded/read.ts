@@ -8,6 +8,11 @@ import { MAX_STACK_DEPTH, tooDeep } from '../input/limits';
 import { detached, readLines, SkippedLines } from '../input/lines';
 import { isFoldedComment, KERNEL_SUFFIX, splitFoldedLine } from './syntax';
 
+interface CountedRow {
+  readonly row: number;
+  readonly count: number;
+}
+
 /** The format does not say whether the root is a thread's name, or what the unit is: they stay a frame and a count. */
 export async function readFolded(input: Input, { onNotice }: ImportContext): Promise<Profile> {
   const builder = new ProfileBuilder();
@@ -27,13 +32,13 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
     return frame;
   }
 
-  function read(line: string, lineNumber: number): undefined {
+  function read(line: string, lineNumber: number): CountedRow | undefined {
     const trimmed = line.trim();
-    if (!trimmed || isFoldedComment(trimmed)) return;
+    if (!trimmed || isFoldedComment(trimmed)) return undefined;
     const parts = splitFoldedLine(trimmed);
     if (!parts) {
       skipped.add(line, lineNumber, 'is not a stack followed by a count');
-      return;
+      return undefined;
     }
     allHaveTwoCounts &&= splitFoldedLine(parts.stack) !== undefined;
     const labels = parts.stack.split(';', MAX_STACK_DEPTH + 1);
@@ -42,10 +47,17 @@ export async function readFolded(input: Input, { onNotice }: ImportContext): Pro
     for (const label of labels) {
       if (label) owner.stack = entities.stack(owner.stack, frames.get(label) ?? addFrame(detached(label)));
     }
-    builder.addValue(builder.sample(owner, NONE, NONE), metric, parts.count);
+    const counted = { row: builder.sample(owner, NONE, NONE), count: parts.count };
+    readAgain(counted);
+    return counted;
   }
 
-  await readLines(input, { read });
+  function readAgain({ row, count }: CountedRow): boolean {
+    builder.addValue(row, metric, count);
+    return true;
+  }
+
+  await readLines(input, { read, readAgain });
   const profile = builder.build({ title: basename(input.name), origin: 'folded' });
   if (profile.samples.length === 0) throw skipped.nothingUsable();
   for (const notice of skipped.notices(input)) onNotice(notice);

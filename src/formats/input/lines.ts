@@ -34,14 +34,14 @@ function normalizerFor(head: Buffer): (chunk: Buffer) => Buffer {
 export function headLines(head: Buffer): string[] {
   const text = normalizerFor(head)(head).toString();
   if (text.slice(0, 4096).includes('\0')) return [];
-  return text.replace(/^\ufeff/, '').split(/\r*\n/);
+  return text.replace(/^\ufeff/, '').split(/\r?\n/);
 }
 
 export interface LineReader<Meaning> {
   /** Takes a line without its end. If this returns a meaning, the same line goes to `readAgain` from then on. */
   read(line: string, lineNumber: number): Meaning | undefined;
   /** Returns false to have the line read in full after all. */
-  readAgain?(meaning: Meaning, lineNumber: number): boolean;
+  readAgain(meaning: Meaning, lineNumber: number): boolean;
 }
 
 function decodeLine(bytes: Buffer, start: number, newline: number): string {
@@ -64,7 +64,7 @@ export async function readLines<Meaning>(input: Input, reader: LineReader<Meanin
     for (let start = 0; start < end; start = cache.end + 1) {
       const known = cache.lookUp(view, start);
       lineNumber++;
-      if (known !== undefined && reader.readAgain?.(known, lineNumber)) continue;
+      if (known !== undefined && reader.readAgain(known, lineNumber)) continue;
       const meaning = reader.read(decodeLine(bytes, start, cache.end), lineNumber);
       if (known === undefined && meaning !== undefined) cache.add(view, meaning);
     }

@@ -11,7 +11,8 @@ import type { Profile } from '../../profile/model';
 import { printable } from '../../text/printable';
 import { formatDuration, formatPercent, formatValue } from '../../text/quantities';
 import { legendOf } from '../svg/flame-colors';
-import { byThreadName, markupText } from '../svg/flame-labels';
+import { markupText } from '../svg/flame-labels';
+import { flameTree } from '../svg/flame-tree';
 import type { PackedBox, PackedGraph, PageData } from './page-data';
 import { functionsTable, locksTables, threadsTable, waitsTable } from './tables';
 
@@ -41,7 +42,7 @@ function choicesOf(profile: Profile, busy: ReturnType<typeof filterProfile>): Ch
 }
 
 function packGraph(profile: Profile, names: Map<string, number>): PackedGraph {
-  const root = callTree(profile, byThreadName(profile));
+  const root = flameTree(profile);
   const queue = [{ node: root, caller: -1, depth: 0 }];
   const boxes: PackedBox[] = [];
   for (const [index, { node, caller, depth }] of queue.entries()) {
@@ -78,7 +79,8 @@ function flameSection(choices: readonly Choice[], { graphs }: PageData): string 
     ({ name, color }) => `<i style="background:${color}"></i>${name}`,
   );
   return `<div class="controls"><select id="menu" aria-label="Metric">${options.join('')}</select>
-<input id="search" type="search" placeholder="Search functions (regular expression)" aria-label="Search functions">
+<input id="search" type="search" placeholder="Search (regular expression)" aria-label="Search functions">
+<label><input id="kernel" type="checkbox" checked> Kernel frames</label>
 <button id="reset" type="button">Reset zoom</button><span id="matched"></span><span class="legend">${legend.join('')}</span></div>
 <div id="details"></div><div id="flame"><noscript>The flame graph needs JavaScript.</noscript></div>
 <p class="quiet">Callers are above. Click a box to zoom. Calls under ${100 * LEAST_SHARE}% count as their caller.</p>`;

@@ -76,7 +76,7 @@ export function threadsTable(profile: Profile): string {
     numberColumn('Running', (row) => row.runningNs),
     numberColumn('Runnable', (row) => row.runnableNs),
     numberColumn('Blocked', (row) => row.blockedNs),
-    textColumn('Longest wait', ({ topWait }) => (topWait ? waitLabel(profile.waits[topWait.wait]) : ''), ''),
+    textColumn('Mostly waits for', ({ topWait }) => (topWait ? waitLabel(profile.waits[topWait.wait]) : ''), ''),
   ];
   return table(rows.slice(0, MAX_ROWS), columns) + leftOut(rows.length - MAX_ROWS, 'thread');
 }

@@ -1,5 +1,5 @@
-import type { CallNode, CallTreeOptions } from '../../aggregate/call-tree';
-import { type Profile, STATE_NAMES } from '../../profile/model';
+import type { CallNode } from '../../aggregate/call-tree';
+import { STATE_NAMES } from '../../profile/model';
 import { printable } from '../../text/printable';
 import { formatPercent, formatValue } from '../../text/quantities';
 
@@ -10,11 +10,6 @@ export function markupText(untrusted: string): string {
   return printable(untrusted)
     .replace(/[\ufffe\uffff]/g, '\ufffd')
     .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
-}
-
-/** A first level of thread names, as in folded output, unless the profile has none. */
-export function byThreadName(profile: Profile): CallTreeOptions {
-  return profile.threads.some(({ name }) => name) ? { split: 'name' } : {};
 }
 
 /** What a tooltip says after the name. */

@@ -1,12 +1,14 @@
-import { type CallNode, callTree } from '../../aggregate/call-tree';
+import type { CallNode } from '../../aggregate/call-tree';
 import { type FlameBox, flameLayout } from '../../aggregate/flame-layout';
 import { metricOf } from '../../aggregate/metrics';
+import { sumOf } from '../../aggregate/tally';
 import type { Profile } from '../../profile/model';
 import { printable } from '../../text/printable';
-import { formatValue } from '../../text/quantities';
+import { formatPercent, formatValue } from '../../text/quantities';
 import { changeColor, legendOf, stateColor } from './flame-colors';
-import { byThreadName, describeNode, markupText } from './flame-labels';
+import { describeNode, markupText } from './flame-labels';
 import { flameScript } from './flame-script';
+import { flameTree } from './flame-tree';
 
 export interface FlameSvgOptions {
   readonly title: string;
@@ -50,6 +52,15 @@ function colorer(root: CallNode, boxes: readonly FlameBox[]): (node: CallNode) =
   return (node) => changeColor(delta(node), largest);
 }
 
+/** What has no time now has no width, so the picture alone would hide it. */
+function goneCalls(root: CallNode, boxes: readonly FlameBox[]): string {
+  if (root.before === undefined) return '';
+  const gone = boxes.flatMap(({ node }) => node.children.filter((child) => child.total === 0));
+  const goneTotal = sumOf(gone, ({ before = 0 }) => before);
+  const share = goneTotal > 0 ? ` Calls that are gone are not drawn: ${formatPercent(goneTotal, root.before)} of the first.` : '';
+  return `Widths are those of the second profile.${share}`;
+}
+
 function legend(root: CallNode): string[] {
   return legendOf(root).map(({ name, color }, at, entries) => {
     const x = IMAGE_WIDTH - MARGIN - (entries.length - at) * LEGEND_SPACING + 20;
@@ -58,7 +69,7 @@ function legend(root: CallNode): string[] {
 }
 
 /** A self-contained flame graph, coloured by state, or red and blue for a tree of differences. */
-export function renderFlameSvg(root: CallNode, { title, subtitle = '', unit }: FlameSvgOptions): string {
+export function renderFlameSvg(root: CallNode, { title, subtitle, unit }: FlameSvgOptions): string {
   const rows = flameLayout(root, { width: GRAPH_WIDTH, order: 'name' });
   const height = HEADER_HEIGHT + Math.max(1, rows.length) * ROW_HEIGHT + FOOTER_HEIGHT;
   const boxes = rows.flat();
@@ -81,7 +92,7 @@ export function renderFlameSvg(root: CallNode, { title, subtitle = '', unit }: F
     `<style>${STYLE}</style>`,
     '<rect width="100%" height="100%" fill="#fff"/>',
     `<text id="title" x="${MARGIN}" y="24">${markupText(fitted(title, GRAPH_WIDTH * 0.6))}</text>`,
-    `<text id="subtitle" x="${MARGIN}" y="44">${markupText(subtitle)}</text>`,
+    `<text id="subtitle" x="${MARGIN}" y="44">${markupText(subtitle ?? goneCalls(root, boxes))}</text>`,
     `<text id="reset" class="hidden" x="${IMAGE_WIDTH - 70}" text-anchor="end" y="24">Reset zoom</text>`,
     `<text id="search" ${right} y="24">Search</text>`,
     ...legend(root),
@@ -95,7 +106,7 @@ export function renderFlameSvg(root: CallNode, { title, subtitle = '', unit }: F
 
 export function writeSvg(profile: Profile): string[] {
   const { name, unit } = metricOf(profile);
-  const root = callTree(profile, byThreadName(profile));
+  const root = flameTree(profile);
   const subtitle = `${name}: ${formatValue(root.total, unit)}. Click a box to zoom, / to search, Esc to reset.`;
   return [renderFlameSvg(root, { title: profile.meta.title, subtitle, unit })];
 }

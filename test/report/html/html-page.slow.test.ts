@@ -36,6 +36,8 @@ describe('the HTML page', () => {
     await page.fill('#search', 'query|^read');
     expect([await page.textContent('#matched'), await shownRows.count()]).toEqual(['Matched: 45.0%', 2]);
     await page.fill('#search', '');
+    await page.uncheck('#kernel');
+    expect([await box('read').count(), await box('schedule_[k]').count()]).toEqual([1, 0]);
     await page.selectOption('#menu', 'cpu: 130 ms');
     expect(await share('render')).toBeCloseTo(90 / 130, 4);
     expect(await shownRows.first().textContent()).toContain('render');

@@ -31,6 +31,12 @@ describe('the SVG flame graph', () => {
     expect(problems).toEqual([]);
   });
 
+  it('draws the threads of a pool as one', async () => {
+    const steps = ['pool-1', 'pool-2', 'pool-3', 'only-1'].map((name) => [name, 'work', RUNNING, 10] as const);
+    const { share } = await show(writeSvg(recordingOf(steps)).join(''));
+    expect([await share('pool-*'), await share('only-1')]).toEqual([0.75, 0.25]);
+  });
+
   it('zooms on a click and back', async () => {
     const { page, box, share } = await show(writeSvg(recordingOf(SERVICE)).join(''));
     await box('handle').click();
@@ -67,5 +73,7 @@ describe('the SVG flame graph', () => {
     const { redOverBlue, page } = await show(renderFlameSvg(root, { title: 'diff', unit: 'nanoseconds' }));
     expect([await redOverBlue('query'), await redOverBlue('render'), await redOverBlue('main')]).toEqual([1, -1, 0]);
     expect(await page.textContent('[data-name="query"] title')).toContain('was 500 ms: +300 ms, +60.0%');
+    const withoutRender = diffTree(timed(250, 750), timed(0, 750));
+    expect(renderFlameSvg(withoutRender, { title: '', unit: 'count' })).toContain('not drawn: 25.0% of the first');
   });
 });

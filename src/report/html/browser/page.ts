@@ -17,6 +17,7 @@ const byId = (id: string): HTMLElement => document.getElementById(id) as HTMLEle
 const { names, graphs } = JSON.parse(byId('data').textContent ?? '') as PageData;
 const menu = byId('menu') as HTMLSelectElement;
 const searchField = byId('search') as HTMLInputElement;
+const kernelBox = byId('kernel') as HTMLInputElement;
 let chart: FlameGraph<Datum> | undefined;
 let matches = (_name: string): boolean => false;
 
@@ -24,7 +25,7 @@ function unpack({ boxes }: PackedGraph): Datum {
   const all: Datum[] = [];
   for (const [caller, name, kind, total, ...states] of boxes) {
     const datum = { name: names[name], kind, total, states, value: total, children: [] };
-    all[caller]?.children.push(datum);
+    if (kind !== 'kernel' || kernelBox.checked) all[caller]?.children.push(datum);
     all.push(datum);
   }
   return all[0];
@@ -57,7 +58,7 @@ function draw(): void {
   chart = flamegraph<Datum>()
     .width(holder.clientWidth)
     .cellHeight(18)
-    .minFrameSize(0.5)
+    .minFrameSize(1.5)
     .transitionDuration(0)
     .sort(true)
     .inverted(true)
@@ -80,6 +81,7 @@ function sortBy(heading: HTMLTableCellElement): void {
 }
 
 menu.addEventListener('change', draw);
+kernelBox.addEventListener('change', draw);
 searchField.addEventListener('input', search);
 byId('reset').addEventListener('click', () => chart?.resetZoom());
 for (const heading of document.querySelectorAll<HTMLTableCellElement>('th.number')) {
