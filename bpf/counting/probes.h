@@ -65,8 +65,10 @@ static __always_inline void send_news(enum news_kind kind, struct task_struct *t
 }
 
 static __always_inline struct open_call *call_at(struct open_calls *open, __u64 index) {
+  if (index >= MAX_CALL_DEPTH)
+    return 0;
   opaque(index);
-  return index < MAX_CALL_DEPTH ? &open->calls[index] : 0;
+  return &open->calls[index % MAX_CALL_DEPTH];
 }
 
 // A probe that has been hit.

@@ -42,9 +42,10 @@ export async function runCounting(
   const path = flags.output ?? '-';
   const output = await openOutput(path);
   const stopping = new AbortController();
-  const stop = (): void => stopping.abort();
-  // A second signal has its usual effect.
-  for (const signal of STOP_SIGNALS) process.once(signal, stop);
+  let signalCount = 0;
+  // sudo passes on the terminal's Ctrl-C, so one press can arrive twice.
+  const stop = (): void => (++signalCount > 2 ? process.exit(130) : stopping.abort());
+  for (const signal of STOP_SIGNALS) process.on(signal, stop);
   try {
     const counted = await count({
       target,

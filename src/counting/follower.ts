@@ -3,10 +3,8 @@ import { Control } from '../loader/abi';
 import type { BpfObject } from '../loader/bpf-object';
 import { readU64 } from '../loader/bytes';
 import { KernelScope } from '../loader/kernel-scope';
-import { checkCommand, type LaunchedCommand, launchCommand } from '../target/launch';
-import { resolveTarget } from '../target/resolve';
-import type { NoticeListener, Target, TargetSpec } from '../target/target';
-import { shellWord } from '../text/shell';
+import { Subject } from '../record/subject';
+import type { NoticeListener, TargetSpec } from '../target/target';
 import { Following, ThreadTimes } from './abi';
 
 /** What is counted, and for how long. */
@@ -21,15 +19,9 @@ export interface CountingOptions {
   onBegin?(): void;
 }
 
-/** A target that has been checked: a command that can be launched, or something that runs already. */
-export type Subject =
-  | { readonly title: string; readonly argv: readonly string[]; readonly asRoot?: boolean }
-  | ({ readonly argv?: undefined } & Target);
-
-export async function resolveSubject(spec: TargetSpec, onNotice: NoticeListener): Promise<Subject> {
-  if (spec.kind !== 'command') return resolveTarget(spec, onNotice);
-  checkCommand(spec.argv, spec.asRoot);
-  return { title: spec.argv.map(shellWord).join(' '), argv: spec.argv, asRoot: spec.asRoot };
+/** Throws when there is no such target. A command is launched once, so each run needs its own. */
+export function findSubject({ target, followsChildren, onNotice }: CountingOptions): Promise<Subject> {
+  return Subject.find({ target, children: followsChildren, runtimeSwitches: false }, { onNotice });
 }
 
 export interface FollowedThread {
@@ -75,6 +67,8 @@ export const FOLLOWER_PROGRAMS = ['introduce_profiler', 'begin_counting', 'end_c
 export const LIFE_PROGRAMS = ['on_exit', 'on_exec', 'on_new_task'];
 export const CLOCK_PROGRAMS = ['on_switch', 'on_wakeup'];
 
+const CTRL_C_GRACE_MS = 250;
+const SIGTERM_GRACE_MS = 3000;
 const SWEEP_INTERVAL_MS = 1000;
 const SWEEP_INTERVAL_AFTER_EXIT_MS = 50;
 
@@ -83,7 +77,6 @@ export class Follower {
   private readonly scope: KernelScope;
   private readonly control: Buffer;
   private readonly following: Buffer;
-  private command: LaunchedCommand | undefined;
   private commandHasExited = false;
 
   constructor(
@@ -120,15 +113,11 @@ export class Follower {
   /** Counts until the time is up, the target has gone or the caller stops it. */
   async count(hooks: FollowerHooks): Promise<void> {
     const { subject, object } = this;
-    if (subject.argv) {
-      this.scope.expectCommand();
-      object.run('begin_counting');
-      this.command = launchCommand({ argv: subject.argv, asRoot: subject.asRoot, output: 'inherit' });
-    } else {
-      this.scope.update(await subject.scope());
-      await hooks.onSweep(this.sweep());
-      object.run('begin_counting');
-    }
+    const launch = await subject.prepareLaunch(this.scope);
+    await subject.refresh(this.scope, () => true);
+    if (!launch) await hooks.onSweep(this.sweep());
+    object.run('begin_counting');
+    launch?.();
     try {
       hooks.onBegin?.();
       this.options.onBegin?.();
@@ -140,22 +129,27 @@ export class Follower {
 
   /** Ends a launched command that still runs, as perf does, and returns its exit status. Call it in any case. */
   async endCommand(): Promise<number | undefined> {
-    const { command } = this;
+    const { command } = this.subject;
     if (!command) return undefined;
-    // Ctrl-C has reached the command too, so it may be on its way out.
-    if (this.options.stop.aborted) await Promise.race([command.exited, sleep(200, undefined, { ref: false })]);
-    const endsItself = this.commandHasExited;
-    command.signal('SIGTERM');
+    const { aborted } = this.options.stop;
+    const exitWithin = (ms: number): Promise<number | undefined> =>
+      Promise.race([command.exited, sleep(ms, undefined, { ref: false })]);
+    // It may be waiting for its probes.
     command.signal('SIGCONT');
+    // Ctrl-C has reached the command too, so it may be on its way out.
+    const ownStatus = await exitWithin(aborted ? CTRL_C_GRACE_MS : 0);
+    if (ownStatus !== undefined) return ownStatus;
+    command.signal('SIGTERM');
+    if ((await exitWithin(SIGTERM_GRACE_MS)) === undefined) command.signal('SIGKILL');
     const status = await command.exited;
-    return endsItself || this.options.stop.aborted ? status : 0;
+    return aborted || status < 128 ? status : 0;
   }
 
   private async watch(hooks: FollowerHooks): Promise<void> {
     const { subject, options } = this;
     const deadlineMs = performance.now() + (options.durationNs ?? Number.POSITIVE_INFINITY) / 1e6;
     let wake = (): void => {};
-    this.command?.exited.then(() => {
+    subject.command?.exited.then(() => {
       this.commandHasExited = true;
       wake();
     });
@@ -164,12 +158,12 @@ export class Follower {
     while (!options.stop.aborted && !this.commandHasExited && performance.now() < deadlineMs) {
       await hooks.onPoll();
       const exitCountNow = this.following.readUInt32LE(Following.exitCount);
-      const mayHaveEnded = !subject.argv && subject.endsWithItsThreads && exitCountNow !== exitCount;
+      const mayHaveEnded = subject.endsWithItsThreads && exitCountNow !== exitCount;
       if (performance.now() - sweptMs > (mayHaveEnded ? SWEEP_INTERVAL_AFTER_EXIT_MS : SWEEP_INTERVAL_MS)) {
         [sweptMs, exitCount] = [performance.now(), exitCountNow];
-        if (!subject.argv) this.scope.update(await subject.scope());
+        await subject.refresh(this.scope, () => true);
         const threads = this.sweep();
-        if (threads.length === 0 && !subject.argv && subject.endsWithItsThreads) return;
+        if (threads.length === 0 && subject.endsWithItsThreads) return;
         await hooks.onSweep(threads);
       }
       if (this.commandHasExited) return;

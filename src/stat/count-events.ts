@@ -5,10 +5,9 @@ import {
   FOLLOWER_PROGRAMS,
   type FollowedThread,
   Follower,
+  findSubject,
   LIFE_PROGRAMS,
   readThreadTimes,
-  resolveSubject,
-  type Subject,
 } from '../counting/follower';
 import { UsageError } from '../errors';
 import { parseEvents } from '../events/parse';
@@ -81,17 +80,17 @@ async function measure(
   if (lost > 0) options.onNotice({ message: `the time of ${plural(lost, 'thread')} was lost` });
 
   // A command's time begins at its exec, and a running thread's when it is picked up.
-  const startNs = Math.min(totals.firstAdoptedNs, subject.argv ? follower.endNs : follower.startNs);
-  const endsWithItsThreads = subject.argv !== undefined || subject.endsWithItsThreads;
+  const startNs = Math.min(totals.firstAdoptedNs, subject.command ? follower.endNs : follower.startNs);
+  const endsWithItsThreads = subject.command !== undefined || subject.endsWithItsThreads;
   const endNs = endsWithItsThreads && totals.lastExitNs ? Math.min(totals.lastExitNs, follower.endNs) : follower.endNs;
-  return { durationNs: endNs - startNs, ...totals.sums, readings: counters.readings() };
+  return { title: subject.title, durationNs: endNs - startNs, ...totals.sums, readings: counters.readings() };
 }
 
 async function runOnce(
-  subject: Subject,
   events: readonly PerfEvent[],
   options: StatOptions,
 ): Promise<{ run: StatRun; exitStatus: number | undefined }> {
+  const subject = await findSubject(options);
   const { mapSizes, initialData } = planEventCounters(events);
   const object = new BpfObject('stat', {
     programs: [...FOLLOWER_PROGRAMS, ...LIFE_PROGRAMS, ...CLOCK_PROGRAMS, 'read_cpu'],
@@ -127,16 +126,15 @@ export async function countEvents(options: StatOptions): Promise<{ result: StatR
     const missing = events.filter((event) => !supported.includes(event)).map(({ name }) => name);
     options.onNotice({ message: `${missing.join(', ')}: not supported`, fix: explainUnsupported() });
   }
-  const subject = await resolveSubject(options.target, options.onNotice);
   const runs: StatRun[] = [];
   let exitStatus = 0;
   do {
-    const outcome = await runOnce(subject, supported, options);
+    const outcome = await runOnce(supported, options);
     // A run that was cut short would spoil the mean of the whole ones.
     const isCutShort = options.stop.aborted || outcome.run.threads === 0;
     if (runs.length === 0 || !isCutShort) runs.push(outcome.run);
     exitStatus ||= outcome.exitStatus ?? 0;
     if (isCutShort) break;
   } while (runs.length < options.runCount);
-  return { result: summarize(subject.title, events, runs), exitStatus };
+  return { result: summarize(events, runs), exitStatus };
 }

@@ -16,6 +16,7 @@ export interface StatTimes {
 }
 
 export interface StatRun extends StatTimes {
+  readonly title: string;
   readonly threads: number;
   /** By name. An event that the machine lacks has none. */
   readonly readings: ReadonlyMap<string, EventReading>;
@@ -108,7 +109,7 @@ function ratiosOf(events: readonly StatEvent[], durationNs: number): StatRatio[]
   });
 }
 
-export function summarize(title: string, events: readonly { name: string }[], runs: readonly StatRun[]): StatResult {
+export function summarize(events: readonly { name: string }[], runs: readonly StatRun[]): StatResult {
   const times = (combine: (values: number[]) => number): StatTimes => {
     const of = (field: keyof StatTimes): number => Math.round(combine(runs.map((run) => run[field])));
     return {
@@ -121,7 +122,7 @@ export function summarize(title: string, events: readonly { name: string }[], ru
   const means = times(mean);
   const summaries = events.map(({ name }) => summarizeEvent(name, runs));
   return {
-    title,
+    title: runs[0].title,
     runs: runs.length,
     threads: Math.round(mean(runs.map((run) => run.threads))),
     ...means,

@@ -1,0 +1,113 @@
+import { CallControl } from '../counting/abi';
+import { type CountingOptions, Follower, findSubject } from '../counting/follower';
+import { UsageError, WallprofError } from '../errors';
+import { requireProfilingHost } from '../host/preflight';
+import { BpfObject } from '../loader/bpf-object';
+import { probeKernel } from '../loader/kernel-features';
+import { distortionNotices, lossNotices, probeNotices, unmatchedNotice, unreadableNotice } from './call-notices';
+import { type CallsSetup, hookPrograms, planCalls, type TallyLayout, tallyLayout } from './calls-plan';
+import { FunctionPattern } from './probes/function-pattern';
+import { Prober } from './probes/prober';
+import { calleeOf, readTallies } from './read-tallies';
+import type { CallsResult, SlowCall } from './result';
+import type { SlowCallReader } from './slow-calls';
+
+export interface CallsOptions extends CountingOptions {
+  /** Each is `GLOB` or `FILE:GLOB`. */
+  readonly functions: readonly string[];
+  readonly syscalls: boolean;
+  readonly libraryCalls: boolean;
+  readonly maxProbes?: number;
+  readonly slowerThanNs?: number;
+  onSlowCall(call: SlowCall): void;
+}
+
+/** A kernel without links that hold many probes takes about a tenth of a second to remove each. */
+const USUAL_MAX_PROBES = { withLinks: 10_000, without: 200 } as const;
+/** A new process runs uncounted until the next poll. */
+const PROBE_POLL_MS = 2;
+const POLL_MS = 20;
+
+/** The parts of a session, each there only if the options need it. */
+interface Session {
+  readonly object: BpfObject;
+  readonly layout: TallyLayout;
+  readonly follower: Follower;
+  prober?: Prober;
+  slowCalls?: SlowCallReader;
+}
+
+/** Throws when the probes have nothing to count. */
+function requireSomethingToCount(prober: Prober, options: CallsOptions): void {
+  const { planner, unreadablePids } = prober;
+  if (options.syscalls || planner.ledger.callees.length > 0) return;
+  const [pattern] = options.libraryCalls || planner.ledger.shortfalls.size > 0 ? [] : planner.unmatched();
+  const problem =
+    unreadablePids.size > 0 ? unreadableNotice(unreadablePids) : pattern && unmatchedNotice(pattern, planner);
+  if (problem) throw new WallprofError(problem.message, problem.fix);
+}
+
+async function measure(
+  { object, layout, follower, prober, slowCalls }: Session,
+  options: CallsOptions,
+): Promise<CallsResult> {
+  const { subject } = follower;
+  await follower.count({
+    pollMs: prober ? PROBE_POLL_MS : POLL_MS,
+    onSweep: (threads) => prober?.follow(threads),
+    onBegin: () => {
+      prober?.begin();
+      // Other targets may yet start a program that has the function.
+      if (prober && subject.endsWithItsThreads) requireSomethingToCount(prober, options);
+    },
+    onPoll: async () => {
+      await prober?.poll();
+      slowCalls?.poll(follower.startNs);
+    },
+  });
+  await prober?.poll();
+  if (prober) requireSomethingToCount(prober, options);
+  const slowest = await slowCalls?.finish(follower.startNs);
+  const calls = await readTallies(object, layout, prober);
+  const control = object.memory('.data.calls', CallControl.BYTES);
+  const ofProbes = prober ? [...probeNotices(prober), ...distortionNotices(prober, calls, control)] : [];
+  for (const notice of [...ofProbes, ...lossNotices(control)]) options.onNotice(notice);
+  return { title: subject.title, durationNs: follower.endNs - follower.startNs, calls, slowCalls: slowest };
+}
+
+/** Counts calls exactly. `exitStatus` is that of a launched command. */
+export async function countCalls(options: CallsOptions): Promise<{ result: CallsResult; exitStatus: number }> {
+  const { libraryCalls, slowerThanNs } = options;
+  const patterns = options.functions.map((text) => new FunctionPattern(text));
+  const setsProbes = patterns.length > 0 || libraryCalls;
+  if (!setsProbes && !options.syscalls) {
+    throw new UsageError('nothing to count', 'Give --func GLOB, --syscalls or --libcalls.');
+  }
+  requireProfilingHost();
+  const { hasUprobeLinks } = probeKernel();
+  const subject = await findSubject(options);
+  const setup: CallsSetup = { countsSyscalls: options.syscalls, setsProbes, hasUprobeLinks, slowerThanNs };
+  const layout = tallyLayout(setup);
+  const object = new BpfObject('calls', planCalls(setup, layout));
+  let session: Session | undefined;
+  let result: CallsResult;
+  let exitStatus: number | undefined;
+  try {
+    session = { object, layout, follower: new Follower(object, subject, options) };
+    const maxProbes = options.maxProbes ?? USUAL_MAX_PROBES[hasUprobeLinks ? 'withLinks' : 'without'];
+    const prober = setsProbes ? new Prober(object, { patterns, libraryCalls, maxProbes }, hasUprobeLinks) : undefined;
+    session.prober = prober;
+    if (slowerThanNs !== undefined) {
+      const { SlowCallReader } = await import('./slow-calls');
+      session.slowCalls = new SlowCallReader(object, (slot) => calleeOf(slot, prober), options);
+    }
+    for (const name of hookPrograms(setup)) object.attach(name);
+    result = await measure(session, options);
+  } finally {
+    object.detach();
+    await Promise.all([session?.prober?.close(), session?.slowCalls?.close()]);
+    object.close();
+    exitStatus = await session?.follower.endCommand();
+  }
+  return { result, exitStatus: exitStatus ?? 0 };
+}
