@@ -4,7 +4,7 @@ import { type CallNode, type CallTreeOptions, callTree } from './call-tree';
 import { byFunction } from './functions';
 import { entryOf } from './memo';
 import { findMetric, type MetricColumn, metricOf } from './metrics';
-import { labelOf, ownFunctionFinder } from './own-function';
+import { labelOf, ownByGroup } from './own-function';
 import { totalsByGroup } from './stack-table';
 import { sum } from './tally';
 
@@ -78,9 +78,7 @@ function amountsOf(profile: Profile, { values }: MetricColumn): { all: Amounts; 
   );
   const grouping = byFunction(profile);
   const { self, total } = totalsByGroup(profile, grouping, values);
-  const own = new Float64Array(total.length);
-  const functionOf = ownFunctionFinder(profile);
-  for (const [row, stack] of profile.samples.stack.entries()) if (stack !== NONE) own[functionOf(stack)] += values[row];
+  const own = ownByGroup(profile, grouping, values);
   const columns = [self, own, total, ...inState.map((column) => totalsByGroup(profile, grouping, column).total)];
   const byName = new Map<string, Amounts>();
   for (let func = 0; func < total.length; func++) {

@@ -1,18 +1,20 @@
-import { BLOCKED, NONE, type Profile, RUNNING, type WaitReason } from '../profile/model';
+import { BLOCKED, BLOCKED_REASONS, NONE, type Profile, RUNNING, type WaitReason } from '../profile/model';
 import { formatDuration, formatValue, plural } from '../text/quantities';
 import { literalPattern, shellWord } from '../text/shell';
 import { contextOf } from './filter';
 import { type Hotspot, hotspotsOf } from './hotspots';
-import { type LockRow, lockTable } from './locks';
+import { isCallSite, type LockRow, lockTable } from './locks';
 import { metricOf } from './metrics';
-import { activityPhrase, deadlockPhrase, inFunction, waitPhrase } from './phrases';
+import { namedCalls } from './own-function';
+import { activityPhrase, deadlockPhrase, inFunction, lockPhrase, waitPhrase } from './phrases';
 import { timeByThread } from './sites';
 import { sumOf, type Tally } from './tally';
-import { containerLabel, describeThreads, sumSplits, type ThreadRow, threadTable } from './threads';
+import { containerLabel, describeThreads, sumSplits, type ThreadGroup, threadGroups } from './threads';
 import { whileHolding } from './wait-chain';
 import { wakerTable } from './wakers';
 
-export type FindingKind = 'deadlock' | 'mostly waiting' | 'lock' | 'throttled' | 'queueing' | 'wait' | 'hot function';
+export type FindingKind =
+  'deadlock' | 'idle' | 'mostly waiting' | 'lock' | 'throttled' | 'queueing' | 'wait' | 'hot function';
 
 export interface Finding {
   readonly kind: FindingKind;
@@ -34,6 +36,7 @@ interface Candidate extends Pick<Finding, 'kind' | 'view'> {
 }
 
 const MOST_FINDINGS = 5;
+const MOST_OF_A_KIND = 2;
 /** Of the time in which threads had work to do. */
 const LEAST_SHARE = 0.03;
 
@@ -47,23 +50,42 @@ const DOUBTFUL: readonly (WaitReason | undefined)[] = [
   'terminal',
   'unknown',
 ];
+/** A second spent so is surer to be a fault than one on a socket, which may be a server that awaits its clients. */
+const EMPHASIS: Partial<Record<WaitReason | 'running', number>> = {
+  lock: 4,
+  throttled: 4,
+  disk: 3,
+  'GC pause': 2,
+  running: 1.5,
+  'run queue': 1.5,
+  sleep: 0.5,
+};
 /** These strike wherever a thread happens to be, so its function says little. */
 const ANYWHERE: readonly WaitReason[] = ['GC pause', 'stopped'];
+
+function emphasized(value: number, doing: WaitReason | 'running' = 'unknown'): number {
+  return value * (EMPHASIS[doing] ?? 1);
+}
 
 function percent(part: number, whole: number): string {
   const share = whole > 0 ? Math.min(100, (100 * part) / whole) : 0;
   return `${share.toFixed(share < 0.95 ? 1 : 0)}%`;
 }
 
+function lengthPhrase(ratio: number): string {
+  if (ratio < 0.75) return `${percent(ratio, 1)} as long as`;
+  return ratio <= 1.35 ? 'about as long as' : `${ratio.toFixed(ratio < 10 ? 1 : 0)} times as long as`;
+}
+
 class Findings {
   private readonly hotspots: Hotspot[];
   private readonly locks: LockRow[];
-  private readonly lives: Map<number, ThreadRow>;
+  private readonly lives: Map<number, ThreadGroup>;
 
   constructor(private readonly profile: Profile) {
     this.hotspots = hotspotsOf(profile).filter((spot) => !spot.idle);
-    this.locks = lockTable(profile);
-    this.lives = new Map(threadTable(contextOf(profile)).map((row) => [row.threads[0], row]));
+    this.locks = lockTable(profile, true);
+    this.lives = new Map(threadGroups(contextOf(profile)).map((row) => [row.threads[0], row]));
   }
 
   candidates(): Candidate[] {
@@ -80,6 +102,7 @@ class Findings {
         const text = (): string => `Deadlock: ${deadlockPhrase(profile, cycle)}.`;
         return { kind: 'deadlock', view: 'locks', weight: 0, text };
       }),
+      ...this.idleness(),
       ...(name === 'cpu' ? this.mostlyWaiting() : []),
       ...weighed.filter(({ weight }) => weight > 0 && weight >= sure * LEAST_SHARE).sort((a, b) => b.weight - a.weight),
     ];
@@ -97,8 +120,17 @@ class Findings {
     return `${describeThreads(this.profile, threads)} spent ${percent(ns, whole)} of ${their} ${time} (${formatDuration(ns)})`;
   }
 
+  private idleness(): Candidate[] {
+    const { wallNs, idleNs, foldedNs } = sumSplits(threadGroups(this.profile));
+    const busyNs = wallNs - idleNs;
+    if (idleNs + foldedNs <= busyNs || busyNs >= this.profile.meta.durationNs * LEAST_SHARE) return [];
+    const text = (): string =>
+      `The threads had next to nothing to do: ${formatDuration(busyNs)} of work in all. Record while the program is under load.`;
+    return [{ kind: 'idle', view: 'waits', weight: 0, flags: ['--idle'], text }];
+  }
+
   private mostlyWaiting(): Candidate[] {
-    const threads = threadTable(this.profile);
+    const threads = threadGroups(this.profile);
     const { runningNs, blockedNs, wallNs } = sumSplits(threads);
     // A program that keeps a CPU busy is not waiting, however many parked threads it has.
     const busy = runningNs > this.profile.meta.durationNs / 2;
@@ -111,26 +143,29 @@ class Findings {
 
   private contendedLocks(): Candidate[] {
     const { profile } = this;
-    return this.locks.slice(0, 3).map((lock) => {
+    return this.locks.slice(0, MOST_OF_A_KIND).map((lock) => {
       const [[waiter], [holder]] = [lock.waiterSites, lock.holderSites];
       const text = (): string => {
-        const start = `${this.spent(timeByThread(lock.waiterSites))}${inFunction(profile, waiter.func)} waiting for ${lock.name}`;
+        const start = `${this.spent(timeByThread(lock.waiterSites))}${inFunction(profile, waiter.func)} waiting for ${lockPhrase(lock)}`;
         if (!holder || !inFunction(profile, holder.func)) {
           return `${start}.${profile.meta.hasLocks ? '' : ' Record with --locks to see who holds it.'}`;
         }
         const blamed = sumOf(lock.holderSites, (site) => site.ns);
         const share = holder.ns < blamed * 0.9 ? ` (${percent(holder.ns, blamed)} of the wait)` : '';
+        // Such locks are released together by a general routine, whose caller says more.
+        if (isCallSite(lock))
+          return `${start}, released by ${namedCalls(profile, holder.stack).slice(0, 2).join(' under ')}${share}.`;
         const doing = whileHolding(profile, lock);
         const clause =
           doing && doing.share >= 0.5 ? `, which was mostly ${activityPhrase(profile, doing, holder.func)}` : '';
         return `${start}, held by ${holder.name}${share}${clause}.`;
       };
-      return { kind: 'lock', view: 'locks', weight: lock.waitNs, func: waiter.func, text };
+      return { kind: 'lock', view: 'locks', weight: emphasized(lock.waitNs, 'lock'), func: waiter.func, text };
     });
   }
 
   private throttling(): Candidate[] {
-    return threadTable(this.profile, 'container').map(({ thread, threads, throttledNs, runningNs }) => {
+    return threadGroups(this.profile, 'container').map(({ thread, threads, throttledNs, runningNs }) => {
       const text = (): string => {
         const hit = threads.filter((index) => this.lives.get(index)?.throttledNs);
         const subject =
@@ -141,13 +176,13 @@ class Findings {
         return `${subject} CPU quota for ${formatDuration(throttledNs)}, ${share} of the time that it wanted to run.`;
       };
       const flags = thread.container === NONE ? [] : ['--by', 'container'];
-      return { kind: 'throttled', view: 'threads', weight: throttledNs, flags, text };
+      return { kind: 'throttled', view: 'threads', weight: emphasized(throttledNs, 'throttled'), flags, text };
     });
   }
 
   private queueing(): Candidate[] {
-    const queuedNs = (row: ThreadRow): number => row.runnableNs - row.throttledNs;
-    const pools = threadTable(this.profile, 'pool').sort((a, b) => queuedNs(b) - queuedNs(a));
+    const queuedNs = (row: ThreadGroup): number => row.runnableNs - row.throttledNs;
+    const pools = threadGroups(this.profile, 'pool').sort((a, b) => queuedNs(b) - queuedNs(a));
     const allNs = sumOf(pools, queuedNs);
     const chief = pools.length > 0 && queuedNs(pools[0]) >= allNs * 0.6 ? pools.slice(0, 1) : pools.filter(queuedNs);
     const [waitedNs, ranNs] = [sumOf(chief, queuedNs), sumOf(chief, (row) => row.runningNs)];
@@ -155,17 +190,10 @@ class Findings {
     const text = (): string => {
       const threads = chief.flatMap((row) => row.threads);
       const they = threads.length === 1 ? 'it' : 'they';
-      const ratio = waitedNs / ranNs;
-      const times =
-        ratio < 0.75
-          ? `${percent(ratio, 1)} as long as`
-          : ratio <= 1.35
-            ? 'about as long as'
-            : `${ratio.toFixed(1)} times as long as`;
-      const comparison = ranNs > 0 ? `, ${times} ${they} ran (${formatDuration(ranNs)})` : '';
+      const comparison = ranNs > 0 ? `, ${lengthPhrase(waitedNs / ranNs)} ${they} ran (${formatDuration(ranNs)})` : '';
       return `${describeThreads(this.profile, threads)} queued for a CPU for ${formatDuration(waitedNs)}${comparison}.`;
     };
-    return [{ kind: 'queueing', view: 'threads', weight: allNs, text }];
+    return [{ kind: 'queueing', view: 'threads', weight: emphasized(allNs, 'run queue'), text }];
   }
 
   private waits(sureNs: number): Candidate[] {
@@ -174,10 +202,12 @@ class Findings {
     const placed = blocked.filter(({ reason, func }) => {
       return !(reason && ANYWHERE.includes(reason)) && !(reason === 'lock' && reported.has(func));
     });
-    const doubtful = placed.filter((spot) => DOUBTFUL.includes(spot.reason)).slice(0, 2);
-    const sure = placed.filter((spot) => !DOUBTFUL.includes(spot.reason)).slice(0, MOST_FINDINGS);
+    const doubtful = placed.filter((spot) => DOUBTFUL.includes(spot.reason)).slice(0, MOST_OF_A_KIND);
+    const sure = BLOCKED_REASONS.filter((reason) => !DOUBTFUL.includes(reason)).flatMap((reason) =>
+      placed.filter((spot) => spot.reason === reason).slice(0, MOST_OF_A_KIND),
+    );
     return [
-      ...sure.map((spot) => this.wait(spot, spot.value)),
+      ...sure.map((spot) => this.wait(spot, emphasized(spot.value, spot.reason))),
       // Doubtful waits of many threads count as those of one, and as no more than a fair part of the sure time.
       ...doubtful.map((spot) => {
         const perThreadNs = spot.value / spot.byThread().size;
@@ -187,7 +217,15 @@ class Findings {
         const spots = blocked.filter((spot) => spot.reason === reason);
         const byThread = timeByThread(spots.map((spot) => ({ nsByThread: spot.byThread() })));
         const text = (): string => `${this.spent(byThread)} ${waitPhrase(reason, '')}.`;
-        return { kind: 'wait', view: 'waits', weight: sumOf(spots, (spot) => spot.value), text };
+        return {
+          kind: 'wait',
+          view: 'waits',
+          weight: emphasized(
+            sumOf(spots, (spot) => spot.value),
+            reason,
+          ),
+          text,
+        };
       }),
     ];
   }
@@ -202,7 +240,7 @@ class Findings {
       const resource = spot.reason ? largest : '';
       const more = resource && largestNs < spot.value * 0.9 ? ` and ${plural(details.length - 1, 'other')}` : '';
       const waker = hasWakers ? this.wakerClause(spot) : '';
-      return `${this.spent(spot.byThread())}${inFunction(profile, func)} ${waitPhrase(reason, resource + more)}${waker}.`;
+      return `${this.spent(spot.byThread())} ${waitPhrase(reason, resource + more)}${inFunction(profile, func)}${waker}.`;
     };
     return { kind: reason === 'lock' ? 'lock' : 'wait', view: hasWakers ? 'wakers' : 'waits', weight, func, text };
   }
@@ -220,22 +258,26 @@ class Findings {
     const { profile } = this;
     const { name: metric, unit } = metricOf(profile);
     const running = this.hotspots.filter((spot) => spot.state === RUNNING || spot.state === NONE);
+    const busyThreads = [...this.lives.values()].filter((life) => life.runningNs > 0).length;
     const total = sumOf(running, (spot) => spot.value);
     const named = running
       .slice(0, MOST_FINDINGS)
       .filter((spot, rank) => inFunction(profile, spot.func) && (rank === 0 || spot.value >= total * 0.08));
-    return named.slice(0, 3).map(({ name, func, value, state, details }) => {
+    return named.slice(0, 3).map(({ name, func, value, state, details, byThread }) => {
       const text = (): string => {
         const [[leaf, inLeaf]] = details();
         const isCpu = unit === 'nanoseconds' && (state === RUNNING || metric === 'cpu');
         const what = isCpu ? 'the CPU time' : unit === 'nanoseconds' ? 'the time' : `all ${metric}`;
         const inside = leaf !== name && inLeaf >= value / 2 ? `, mostly inside ${leaf}` : '';
-        return `${name} takes ${percent(value, total)} of ${what} (${formatValue(value, unit)})${inside}.`;
+        const threads = byThread();
+        const [thread = NONE, inThread = 0] = threads.largest() ?? [];
+        const where = busyThreads > 1 && inThread >= value * 0.9 ? ` in ${describeThreads(profile, [thread])}` : '';
+        return `${name} takes ${percent(value, total)} of ${what} (${formatValue(value, unit)}${where})${inside}.`;
       };
       return {
         kind: 'hot function',
         view: 'tree',
-        weight: value,
+        weight: emphasized(value, 'running'),
         func,
         flags: ['--focus', literalPattern(name)],
         text,

@@ -3,6 +3,7 @@ import { type Metric, NONE, type Profile, type ProfileFunction } from '../profil
 import { functionLabel } from '../profile/stacks';
 import { entryOf, perStackTable } from './memo';
 import { type MetricColumn, metricOf } from './metrics';
+import { ownByGroup } from './own-function';
 import {
   type FrameGrouping,
   type GroupTotals,
@@ -23,13 +24,18 @@ export interface Cost {
   readonly total: number;
 }
 
-export interface FunctionRow extends Cost {
+export interface OwnCost extends Cost {
+  /** In the stacks that are in this function, as `own-function.ts` decides. 0 unless asked for. */
+  readonly own: number;
+}
+
+export interface FunctionRow extends OwnCost {
   readonly name: string;
   /** `NONE` for a binary or a process. */
   readonly func: number;
   readonly binary: string;
   /** One for each of the table's `others`. */
-  readonly others: readonly Cost[];
+  readonly others: readonly OwnCost[];
 }
 
 export interface MetricTotal extends Metric {
@@ -45,7 +51,9 @@ export interface FunctionTable {
 
 export interface FunctionOptions {
   readonly by?: FunctionGrouping;
-  readonly sort?: keyof Cost;
+  readonly sort?: keyof OwnCost;
+  /** Gives `own` even when not sorting by it. */
+  readonly withOwn?: boolean;
   /** The names of more metrics to give beside the profile's default. */
   readonly others?: readonly string[];
 }
@@ -81,7 +89,7 @@ const functionNames = perStackTable((profile): Pick<FunctionRow, 'name' | 'binar
 
 interface Groups {
   readonly names: readonly Pick<FunctionRow, 'name' | 'binary'>[];
-  totals(values: Float64Array): GroupTotals;
+  totals(values: Float64Array): GroupTotals & { readonly own?: Float64Array };
 }
 
 function processGroups(profile: Profile): Groups {
@@ -94,17 +102,23 @@ function processGroups(profile: Profile): Groups {
     totals(values) {
       const self = new Float64Array(groups.size);
       for (let row = 0; row < values.length; row++) self[groupOfThread[profile.samples.thread[row]]] += values[row];
-      return { self, total: self };
+      return { self, total: self, own: self };
     },
   };
 }
 
-function groupsOf(profile: Profile, by: FunctionGrouping): Groups {
+function groupsOf(profile: Profile, by: FunctionGrouping, withOwn: boolean): Groups {
   if (by === 'process') return processGroups(profile);
   const grouping = by === 'binary' ? byBinary(profile) : byFunction(profile);
   const names =
     by === 'binary' ? byBinary(profile).names.map((name) => ({ name, binary: name })) : functionNames(profile);
-  return { names, totals: (values) => totalsByGroup(profile, grouping, values) };
+  return {
+    names,
+    totals: (values) => ({
+      ...totalsByGroup(profile, grouping, values),
+      own: withOwn ? ownByGroup(profile, grouping, values) : undefined,
+    }),
+  };
 }
 
 export function metricTotal({ name, unit, values }: MetricColumn): MetricTotal {
@@ -114,10 +128,10 @@ export function metricTotal({ name, unit, values }: MetricColumn): MetricTotal {
 /** The flat profile. */
 export function functionTable(profile: Profile, options: FunctionOptions = {}): FunctionTable {
   const { by = 'function', sort = 'self' } = options;
-  const groups = groupsOf(profile, by);
+  const groups = groupsOf(profile, by, options.withOwn || sort === 'own');
   const metric = metricOf(profile);
   const otherMetrics = (options.others ?? []).map((name) => metricOf(profile, name));
-  const { self, total } = groups.totals(metric.values);
+  const { self, total, own } = groups.totals(metric.values);
   const otherTotals = otherMetrics.map(({ values }) => groups.totals(values));
   const rows: FunctionRow[] = [];
   for (let group = 0; group < total.length; group++) {
@@ -128,11 +142,19 @@ export function functionTable(profile: Profile, options: FunctionOptions = {}): 
       func: by === 'function' ? group : NONE,
       self: self[group],
       total: total[group],
-      others: otherTotals.map((other) => ({ self: other.self[group], total: other.total[group] })),
+      own: own?.[group] ?? 0,
+      others: otherTotals.map((other) => ({
+        self: other.self[group],
+        total: other.total[group],
+        own: other.own?.[group] ?? 0,
+      })),
     });
   }
-  rows.sort(
-    sort === 'self' ? (a, b) => b.self - a.self || b.total - a.total : (a, b) => b.total - a.total || b.self - a.self,
-  );
+  const orders: Record<keyof OwnCost, (a: FunctionRow, b: FunctionRow) => number> = {
+    self: (a, b) => b.self - a.self || b.total - a.total,
+    own: (a, b) => b.own - a.own || b.total - a.total,
+    total: (a, b) => b.total - a.total || b.self - a.self,
+  };
+  rows.sort(orders[sort]);
   return { metric: metricTotal(metric), others: otherMetrics.map(metricTotal), rows };
 }

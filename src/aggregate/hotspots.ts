@@ -1,18 +1,19 @@
-import { NONE, type Profile, type WaitReason } from '../profile/model';
+import { NONE, type Profile, RUNNABLE, type WaitReason } from '../profile/model';
 import { Groups } from './groups';
 import { entryOf } from './memo';
 import { metricOf } from './metrics';
 import { labelOf, ownFunctionFinder } from './own-function';
 import { leafFunctions } from './stack-table';
 import type { Tally } from './tally';
-import { stateOfWait } from './wait-state';
+import { briefLockName, stateOfWait } from './wait-state';
 
 /** One of the program's own functions, running or waiting for one reason. Values are in the default metric. */
 export interface Hotspot {
+  /** `NONE` for runnable time. */
   readonly func: number;
   readonly name: string;
   readonly state: number;
-  /** `undefined` while running. */
+  /** `undefined` while running. `run queue` includes being preempted. */
   readonly reason: WaitReason | undefined;
   readonly idle: boolean;
   readonly value: number;
@@ -28,33 +29,41 @@ export function hotspotsOf(profile: Profile): Hotspot[] {
   const functionOf = ownFunctionFinder(profile);
   const leaves = leafFunctions(profile);
   const kinds = new Map<string, number>();
-  const kindOf = waits.map(({ reason, idle }) => entryOf(kinds, `${idle} ${reason}`, () => kinds.size));
+  const reasons = waits.map(({ reason }) => (reason === 'preempted' ? 'run queue' : reason));
+  const resources = waits.map(({ reason, resource }) => (reason === 'lock' ? briefLockName(resource) : resource));
+  const firsts = new Map<string, number>();
+  const firstWithResource = resources.map((resource, wait) => entryOf(firsts, resource, () => wait));
+  const kindOf = waits.map(({ idle }, wait) => entryOf(kinds, `${idle} ${reasons[wait]}`, () => kinds.size));
+  // A thread queues wherever it happens to be running, so the function would only scatter that time.
+  const placeOf = (row: number): number => (samples.state[row] === RUNNABLE ? NONE : functionOf(samples.stack[row]));
   const spots = new Groups();
   for (let row = 0; row < samples.length; row++) {
     if (values[row] === 0) continue;
     // An import can say that a thread was blocked without saying why.
     const kind = samples.wait[row] === NONE ? kinds.size + samples.state[row] + 1 : kindOf[samples.wait[row]];
-    spots.add((functionOf(samples.stack[row]) + 1) * (kinds.size + 4) + kind, row, values[row]);
+    spots.add((placeOf(row) + 1) * (kinds.size + 4) + kind, row, values[row]);
   }
 
-  const detailOf = (row: number): number =>
-    samples.wait[row] !== NONE || samples.stack[row] === NONE ? samples.wait[row] : leaves[samples.stack[row]];
+  const detailOf = (row: number): number => {
+    if (samples.wait[row] !== NONE) return firstWithResource[samples.wait[row]];
+    return samples.stack[row] === NONE ? NONE : leaves[samples.stack[row]];
+  };
   return spots.ranked().map((spot) => {
     const row = spots.someItem(spot);
-    const func = functionOf(samples.stack[row]);
+    const func = placeOf(row);
     const wait = samples.wait[row];
     return {
       func,
       name: labelOf(profile, func),
       state: wait === NONE ? samples.state[row] : stateOfWait(profile, wait),
-      reason: wait === NONE ? undefined : waits[wait].reason,
+      reason: wait === NONE ? undefined : reasons[wait],
       idle: wait !== NONE && waits[wait].idle,
       value: spots.sums[spot],
       details: () =>
         spots
           .divide(spot, detailOf, values)
           .ranked()
-          .map(([index, part]) => [wait === NONE ? labelOf(profile, index) : waits[index].resource, part]),
+          .map(([index, part]) => [wait === NONE ? labelOf(profile, index) : resources[index], part]),
       byThread: () => spots.divide(spot, (each) => samples.thread[each], values),
     };
   });

@@ -1,12 +1,13 @@
 import { NONE, type Profile } from '../profile/model';
 import { RowStore } from '../profile/row-store';
 import { functionLabel } from '../profile/stacks';
-import { binaryName, type Cost } from './functions';
+import { binaryName, type OwnCost } from './functions';
 import { perStackTable } from './memo';
 import { metricOf } from './metrics';
+import { ownByGroup } from './own-function';
 import { groupFrames, selfByStack, totalsByGroup } from './stack-table';
 
-export interface LineRow extends Cost {
+export interface LineRow extends OwnCost {
   readonly name: string;
   /** Empty when not known. */
   readonly file: string;
@@ -36,15 +37,23 @@ const byLine = perStackTable((profile) => {
 });
 
 /** Cost by source line, largest first. A function with no line numbers is one row. */
-export function lineTable(profile: Profile, sort: keyof Cost = 'self'): LineRow[] {
+export function lineTable(profile: Profile, sort: keyof OwnCost = 'self'): LineRow[] {
   const grouping = byLine(profile);
   const { self, total } = totalsByGroup(profile, grouping, metricOf(profile).values);
+  const own = ownByGroup(profile, grouping, metricOf(profile).values);
   const rows: LineRow[] = [];
   for (let group = 0; group < grouping.count; group++) {
     if (total[group] === 0) continue;
     const func = profile.functions[grouping.funcs[group]];
     const line = grouping.numbers[group];
-    rows.push({ name: functionLabel(func), file: func.sourceFile, line, self: self[group], total: total[group] });
+    rows.push({
+      name: functionLabel(func),
+      file: func.sourceFile,
+      line,
+      self: self[group],
+      total: total[group],
+      own: own[group],
+    });
   }
   return rows.sort((a, b) => b[sort] - a[sort] || b.total - a.total);
 }

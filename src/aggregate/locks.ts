@@ -2,6 +2,7 @@ import type { Lock, Profile, WaitReason } from '../profile/model';
 import { Histogram, type HistogramBucket } from './histogram';
 import { entryOf } from './memo';
 import { type Site, SiteCollector, type StackTime } from './sites';
+import { briefLockName } from './wait-state';
 import { type WaitRow, waitTable } from './waits';
 
 /** Every list is largest first. */
@@ -18,9 +19,18 @@ export interface LockRow extends Lock {
   readonly holderSites: readonly Site[];
 }
 
-/** Contended locks, by the time waited for them. */
-export function lockTable(profile: Profile): LockRow[] {
+/** Whether a lock stands for all of its kind that one function asks for, their addresses not being known. */
+export function isCallSite({ name, kind }: Lock): boolean {
+  return briefLockName(name) === kind;
+}
+
+/** Contended locks, by the time waited for them. `joinCallSites` makes one row of the call sites of each kind. */
+export function lockTable(profile: Profile, joinCallSites = false): LockRow[] {
   const { contentions, holds } = profile;
+  const firsts = new Map<string, number>();
+  const rowOf = profile.locks.map((lock, index) =>
+    joinCallSites && isCallSite(lock) ? entryOf(firsts, lock.kind, () => index) : index,
+  );
   const create = () => ({
     waitNs: 0,
     histogram: new Histogram(),
@@ -29,13 +39,13 @@ export function lockTable(profile: Profile): LockRow[] {
   });
   const locks = new Map<number, ReturnType<typeof create>>();
   for (let row = 0; row < contentions.length; row++) {
-    const entry = entryOf(locks, contentions.lock[row], create);
+    const entry = entryOf(locks, rowOf[contentions.lock[row]], create);
     entry.waitNs += contentions.ns[row];
     entry.histogram.addRow(contentions, row);
     entry.waiters.add(contentions.thread[row], contentions.stack[row], contentions.ns[row]);
   }
   for (let row = 0; row < holds.length; row++) {
-    locks.get(holds.lock[row])?.holders.add(holds.thread[row], holds.stack[row], holds.ns[row]);
+    locks.get(rowOf[holds.lock[row]])?.holders.add(holds.thread[row], holds.stack[row], holds.ns[row]);
   }
   return [...locks]
     .map(([lock, { waitNs, histogram, waiters, holders }]) => ({

@@ -1,93 +1,67 @@
-import { basename } from 'node:path';
-import { NONE, type Profile, type ProfileFunction } from '../profile/model';
-import { functionLabel } from '../profile/stacks';
-import { perStackTable } from './memo';
-import { namesakes } from './stack-table';
-
-/*
- * The one rule for "the function that a stack is in": its innermost function of the highest rank. Nobody is helped
- * by hearing that a thread waits in `schedule`, `futex_wait` or `Monitor:Enter`.
+/**
+ * The one rule for "the function that a stack is in": its innermost function of the highest rank. Nobody is helped by
+ * hearing that a thread waits in `schedule`, `futex_wait` or `Monitor:Enter`.
  */
-const SYSTEM = 0;
-const C_LIBRARY = 1;
-const RUNTIME = 2;
-const OWN_UNNAMED = 3;
-const OWN = 4;
+import { NONE, type Profile } from '../profile/model';
+import { functionLabel, stackFrames } from '../profile/stacks';
+import { C_LIBRARY, functionRanks, OWN } from './function-ranks';
+import { perStackTable } from './memo';
+import { type FrameGrouping, leafFunctions } from './stack-table';
 
-const C_LIBRARY_FILE = /^(lib(c|m|pthread|rt|dl|gcc_s)[.-]|ld-|\[vdso\]|linux-vdso)/;
-
-const RUNTIME_FILE = new RegExp(
-  `^(${[
-    'lib(stdc\\+\\+|c\\+\\+|std-|jemalloc|tcmalloc|mimalloc|uv|event|glib|gomp|ssl|crypto|z\\.)',
-    '(lib)?(mono|node|python|ruby|perl)(js|-sgen|sgen|-boehm|-native)?([-.\\d]|$)',
-    'lib(jvm|java|jli|nio|net|coreclr|clrjit)\\.',
-    'java$|dotnet$|(lib)?(mscorlib|System)\\.',
-  ].join('|')})`,
-);
-
-/** The C library's entry points and ways to wait, which a static program has in its own file. */
-const C_LIBRARY_NAME = new RegExp(
-  `^(${[
-    '_start|start_thread|clone3?|syscall|__(?!main__).*|_(IO|dl|int)_.*|(pthread|futex|lll|sem)_.*',
-    '(clock_nano|nano|u)?sleep|p?(read|write)(v|64)?|(recv|send)(from|to|msg)?|accept4?|connect',
-    'p?poll|p?select|epoll_p?wait|f(data)?sync|flock|fcntl(64)?|wait(pid|id|4)?|malloc|free|.*@plt',
-  ].join('|')})$`,
-);
-
-/** Standard libraries that are compiled into the program, and the glue of virtual machines. */
-const RUNTIME_NAME = new RegExp(
-  `^(${[
-    // C++ and Rust
-    '<?(std|core|alloc|parking_lot(_core)?|tokio|mio)::|operator (new|delete)',
-    // Go
-    '(runtime|syscall|sync|time|os|io|net|bufio)\\.|(runtime|internal|sync)/',
-    // Mono and .NET
-    '\\(wrapper |(System|Mono|Microsoft)[._]|Interop[./:]|wrapper_|.*[Tt]rampoline',
-    // The JVM
-    '(\\S+ )?(java|javax|jdk|sun)[./]|Interpreter$|call_stub|StubRoutines|[iv]table (stub|chunks)|I2C/C2I',
-    // V8
-    '(Builtins?|BytecodeHandler|Stub|RegExp)[:_]|.* node:',
-    // CPython
-    'py::.*(/lib/python[\\d.]+/(?!(site|dist)-packages)|<frozen )',
-    // PostgreSQL waits for everything through these.
-    '(WaitEventSetWait(Block)?|WaitLatch(OrSocket)?|SetLatch|PGSemaphore(Lock|Unlock)|pg_f(data)?sync|pg_usleep)$',
-    '(ProcSleep|ProcWakeup|ProcLockWakeup|WaitOnLock|LockAcquire(Extended)?|LWLock[A-Z]\\w+)$',
-  ].join('|')})`,
-);
-
-const RUNTIME_SOURCE = /^node:|^<frozen |\/lib\/python[\d.]+\/(?!(site|dist)-packages)|^\/usr\/include\//;
-
-function rankOf(func: ProfileFunction, file: string): number {
-  if (func.kind === 'kernel' || func.kind === 'marker') return SYSTEM;
-  if (func.kind === 'native' && (C_LIBRARY_FILE.test(file) || C_LIBRARY_NAME.test(func.name))) {
-    return func.unnamed ? SYSTEM : C_LIBRARY;
-  }
-  const inRuntime =
-    (func.kind === 'native' && RUNTIME_FILE.test(file)) ||
-    RUNTIME_NAME.test(func.name) ||
-    func.fullName.startsWith('(wrapper ') ||
-    RUNTIME_SOURCE.test(func.sourceFile);
-  if (inRuntime) return func.unnamed ? SYSTEM : RUNTIME;
-  return func.unnamed ? OWN_UNNAMED : OWN;
-}
-
-const functionRanks = perStackTable((profile): Uint8Array => {
-  const files = profile.modules.map((module) => basename(module.path));
-  return Uint8Array.from(profile.functions, (func) => rankOf(func, func.module === NONE ? '' : files[func.module]));
-});
-
-const ownFunctions = perStackTable((profile): Int32Array => {
+const ownFrames = perStackTable((profile): Int32Array => {
   const ranks = functionRanks(profile);
   const { parent, frame, length } = profile.stacks;
   const own = new Int32Array(length);
+  const bestRank = new Uint8Array(length);
   for (let stack = 0; stack < length; stack++) {
-    const func = profile.frames.func[frame[stack]];
-    const outer = parent[stack] === NONE ? func : own[parent[stack]];
-    own[stack] = ranks[func] >= ranks[outer] ? func : outer;
+    const rank = ranks[profile.frames.func[frame[stack]]];
+    const isOwn = parent[stack] === NONE || rank >= bestRank[parent[stack]];
+    own[stack] = isOwn ? stack : own[parent[stack]];
+    bestRank[stack] = isOwn ? rank : bestRank[parent[stack]];
   }
-  const first = namesakes(profile);
-  return own.map((func) => first[func]);
+  return own;
 });
+
+const SEVERAL = NONE - 1;
+const RELEASES = /unlock|cond_(signal|broadcast)|sem_post|^libc[.-].*\+0x/;
+
+/**
+ * A function that ends by releasing a lock jumps to the C library and leaves no frame, so its caller would seem to be
+ * the holder. Other stacks show which function that caller calls from the same instruction.
+ */
+const ownFunctions = perStackTable((profile): Int32Array => {
+  const ranks = functionRanks(profile);
+  const leaves = leafFunctions(profile);
+  const own = ownFrames(profile);
+  const { parent, frame, length } = profile.stacks;
+  const { frames } = profile;
+  const calleeOfFrame = new Int32Array(frames.length).fill(NONE);
+  for (let stack = 0; stack < length; stack++) {
+    if (parent[stack] === NONE || frames.inlined[frame[stack]] || ranks[leaves[stack]] !== OWN) continue;
+    const site = frame[parent[stack]];
+    if (frames.fileOffset[site] === 0) continue;
+    calleeOfFrame[site] =
+      calleeOfFrame[site] === NONE || calleeOfFrame[site] === leaves[stack] ? leaves[stack] : SEVERAL;
+  }
+  const releases = profile.functions.map(
+    ({ name, kind }, func) => ranks[func] <= C_LIBRARY && kind === 'native' && RELEASES.test(name),
+  );
+  const functions = new Int32Array(length);
+  for (let stack = 0; stack < length; stack++) {
+    const caller = parent[stack];
+    if (own[stack] === stack) functions[stack] = leaves[stack];
+    else if (releases[leaves[stack]] && own[stack] === caller && calleeOfFrame[frame[caller]] >= 0)
+      functions[stack] = calleeOfFrame[frame[caller]];
+    else functions[stack] = functions[caller];
+  }
+  return functions;
+});
+
+/** Gives the part of a stack that ends in the function that it is in. */
+export function ownFrameFinder(profile: Profile): (stack: number) => number {
+  const own = ownFrames(profile);
+  return (stack) => (stack === NONE ? NONE : own[stack]);
+}
 
 /** Gives the function that a stack is in, as its programmer would say, or `NONE` for a stack with no frames. */
 export function ownFunctionFinder(profile: Profile): (stack: number) => number {
@@ -95,8 +69,28 @@ export function ownFunctionFinder(profile: Profile): (stack: number) => number {
   return (stack) => (stack === NONE ? NONE : own[stack]);
 }
 
-export function isCLibrary(path: string): boolean {
-  return C_LIBRARY_FILE.test(basename(path));
+/** A column of the samples, added up by the group of the frame that each stack is in. */
+export function ownByGroup(profile: Profile, { groupOf, count }: FrameGrouping, values: Float64Array): Float64Array {
+  const own = ownFrames(profile);
+  const sums = new Float64Array(count);
+  const { stack, length } = profile.samples;
+  for (let row = 0; row < length; row++) if (stack[row] !== NONE) sums[groupOf[own[stack[row]]]] += values[row];
+  return sums;
+}
+
+/** The labels from the function that a stack is in outwards, less nameless callers and the C library's thread start. */
+export function namedCalls(profile: Profile, stack: number): string[] {
+  const ranks = functionRanks(profile);
+  const ownFrame = ownFrameFinder(profile)(stack);
+  const calls = stackFrames(profile, ownFrame).map((frame) => profile.frames.func[frame]);
+  const func = ownFunctionFinder(profile)(stack);
+  if (stack !== NONE && func !== leafFunctions(profile)[ownFrame]) calls.push(func);
+  const first = calls.findIndex((each) => ranks[each] > C_LIBRARY || profile.functions[each].kind === 'marker');
+  return calls
+    .slice(Math.max(0, first))
+    .reverse()
+    .filter((each, depth) => depth === 0 || !profile.functions[each].unnamed)
+    .map((each) => labelOf(profile, each));
 }
 
 /** A function's label; empty for `NONE`. */

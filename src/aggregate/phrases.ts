@@ -1,6 +1,7 @@
-import { type Deadlock, NONE, type Profile, type WaitReason } from '../profile/model';
+import { type Deadlock, type Lock, NONE, type Profile, type WaitReason } from '../profile/model';
 import type { Activity } from './activity';
 import { labelOf, ownFunctionFinder } from './own-function';
+import { briefLockName } from './wait-state';
 
 /** Each completes "The thread spent its time ...". */
 const WAITING: Readonly<Record<WaitReason, string>> = {
@@ -28,9 +29,16 @@ const WAITING: Readonly<Record<WaitReason, string>> = {
 
 export function waitPhrase(reason: WaitReason, resource: string): string {
   if (!resource) return WAITING[reason];
-  if (reason === 'lock') return `waiting for ${resource}`;
+  if (reason === 'lock') return `waiting for ${briefLockName(resource)}`;
   if (reason === 'disk' && /^\w*sync\w* /.test(resource)) return `syncing a file (${resource})`;
   return `${WAITING[reason]} (${resource})`;
+}
+
+/** `cache_lock`, `a monitor (heap 0x55d0)`, `table_lock (flock)`. */
+export function lockPhrase({ name, kind }: Lock): string {
+  if (briefLockName(name) === kind) return `a ${kind}`;
+  if (briefLockName(name) !== name) return `a ${kind} (${briefLockName(name)})`;
+  return kind === 'mutex' || name.includes(kind) ? name : `${name} (${kind})`;
 }
 
 /** ` in parse`, or nothing where only a marker stands for the stack. */

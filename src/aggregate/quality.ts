@@ -1,15 +1,15 @@
 import { basename } from 'node:path';
 import { MARKERS, NONE, type Notice, type Profile } from '../profile/model';
+import { codeLayers } from './function-ranks';
 import { perStackTable } from './memo';
 import { metricOf } from './metrics';
-import { isCLibrary } from './own-function';
 import { Tally } from './tally';
 
 /** How far the stacks can be trusted. Shares are of the profile's default metric, from 0 to 1. */
 export interface Quality {
   /** With a stack that reaches its thread's root. */
   readonly wholeStacks: number;
-  /** With a name for the innermost frame outside the kernel and the C library. */
+  /** With a name for the innermost frame of the program's own code, or where it has none, of its runtime. */
   readonly named: number;
   /** With a stack whose outer callers are missing. */
   readonly truncated: number;
@@ -25,10 +25,7 @@ const WORTH_A_REMEDY = 0.03;
 
 const stackFacts = perStackTable((profile) => {
   const { parent, frame, length } = profile.stacks;
-  const inCLibrary = profile.modules.map((module) => isCLibrary(module.path));
-  const isSystem = profile.functions.map(
-    (func) => func.kind === 'kernel' || func.kind === 'marker' || (func.module !== NONE && inCLibrary[func.module]),
-  );
+  const layers = codeLayers(profile);
   const root = new Int32Array(length);
   /** The outermost function that was found. */
   const outermost = new Int32Array(length);
@@ -38,24 +35,26 @@ const stackFacts = perStackTable((profile) => {
     const caller = parent[stack];
     root[stack] = caller === NONE ? func : root[caller];
     outermost[stack] = caller === NONE || parent[caller] === NONE ? func : outermost[caller];
-    innermost[stack] = caller !== NONE && isSystem[func] && !isSystem[innermost[caller]] ? innermost[caller] : func;
+    innermost[stack] = caller !== NONE && layers[func] < layers[innermost[caller]] ? innermost[caller] : func;
   }
   return { root, outermost, innermost };
 });
 
 const JIT = 'JIT code';
+const UNKNOWN = 'unknown code';
 
 function fileOf(profile: Profile, func: number): string {
   const { kind, module } = profile.functions[func];
   if (kind === 'jit') return JIT;
   if (kind === 'kernel') return 'the kernel';
-  return module === NONE ? 'unknown code' : basename(profile.modules[module].path);
+  return module === NONE ? UNKNOWN : basename(profile.modules[module].path);
 }
 
 function nameRemedy(file: string): Notice {
   const message = `Names are missing in ${file}.`;
   if (file === JIT)
     return { message, fix: 'Have the runtime write a perf map: `wallprof doctor -p PID` gives the switch.' };
+  if (file === UNKNOWN) return { message: 'Some code has no names in this profile.' };
   if (file === 'the kernel') return { message, fix: 'Record as root or with CAP_SYSLOG, to read /proc/kallsyms.' };
   return { message, fix: 'Install its debug symbols or set DEBUGINFOD_URLS, and record again.' };
 }

@@ -3,7 +3,7 @@ import { formatCount } from '../text/quantities';
 import { type Activity, ActivityCollector } from './activity';
 import { isFiltered } from './filter';
 import { entryOf } from './memo';
-import { metricOf, sampleTimes } from './metrics';
+import { metricOf, sampleTimes, timeMetricOf } from './metrics';
 import { sumOf } from './tally';
 
 export interface TimeSplit {
@@ -23,12 +23,15 @@ export interface TimeSplit {
 }
 
 /** One thread, or several taken together. */
-export interface ThreadRow extends TimeSplit {
+export interface ThreadGroup extends TimeSplit {
   readonly name: string;
   /** Indexes into the profile's threads. */
   readonly threads: readonly number[];
   /** The first of them, for its ids and its container. */
   readonly thread: Thread;
+}
+
+export interface ThreadRow extends ThreadGroup {
   /** The largest wait. */
   readonly topWait: Activity | undefined;
   /** The time running, and the function with most of it. */
@@ -68,10 +71,19 @@ export function commonName(profile: Profile, threads: readonly number[]): string
   return pools.size === 1 ? [...pools][0] : undefined;
 }
 
+/** What tells a thread from others of its name. */
+function distinction(profile: Profile, thread: Thread): string {
+  const namesakes = profile.threads.filter((other) => other.name === thread.name && other.tid !== thread.tid);
+  if (namesakes.length === 0) return '';
+  return thread.tid === thread.pid && namesakes.every(({ pid }) => pid === thread.pid)
+    ? "'s main thread"
+    : ` (${thread.tid})`;
+}
+
 /** `main`, `3 reader threads`, `8 postgres processes`, `12 threads`. */
 export function describeThreads(profile: Profile, threads: readonly number[]): string {
   const name = commonName(profile, threads);
-  if (threads.length === 1) return name || 'the program';
+  if (threads.length === 1) return name ? name + distinction(profile, profile.threads[threads[0]]) : 'the program';
   const processes = new Set(threads.map((thread) => profile.threads[thread].pid)).size;
   return [formatCount(threads.length), name, processes === threads.length ? 'processes' : 'threads']
     .filter(Boolean)
@@ -102,8 +114,8 @@ function groupName(profile: Profile, threads: readonly number[], by: ThreadGroup
 }
 
 /** Measured totals, by the time that was not folded. A thread with no time at all is left out. */
-export function threadTable(profile: Profile, by: ThreadGrouping = 'thread'): ThreadRow[] {
-  const create = () => ({ split: sumSplits([]), activity: new ActivityCollector(profile), threads: [] as number[] });
+export function threadGroups(profile: Profile, by: ThreadGrouping = 'thread'): ThreadGroup[] {
+  const create = () => ({ split: sumSplits([]), threads: [] as number[] });
   const groups = new Map<string, ReturnType<typeof create>>();
   const groupOf = profile.threads.map((thread, index) => entryOf(groups, groupKey(thread, index, by), create));
   const present = new Uint8Array(profile.threads.length);
@@ -111,7 +123,7 @@ export function threadTable(profile: Profile, by: ThreadGrouping = 'thread'): Th
   const { values } = metricOf(profile);
   const { samples, waits } = profile;
   for (let row = 0; row < samples.length; row++) {
-    const { split, activity } = groupOf[samples.thread[row]];
+    const { split } = groupOf[samples.thread[row]];
     const ns = times[row];
     const state = samples.state[row];
     const wait = samples.wait[row];
@@ -123,7 +135,6 @@ export function threadTable(profile: Profile, by: ThreadGrouping = 'thread'): Th
     else if (state === BLOCKED) split.blockedNs += ns;
     if (wait !== NONE && waits[wait].idle) split.idleNs += ns;
     if (wait !== NONE && waits[wait].reason === 'throttled') split.throttledNs += ns;
-    if (wait !== NONE || state === RUNNING || state === NONE) activity.add(wait, samples.stack[row], ns || values[row]);
   }
 
   for (const [index, { unsampledWaits }] of profile.threads.entries()) {
@@ -139,16 +150,33 @@ export function threadTable(profile: Profile, by: ThreadGrouping = 'thread'): Th
 
   return [...groups.values()]
     .filter(({ threads }) => threads.length > 0)
-    .map(({ split, activity, threads }) => {
-      const activities = activity.activities();
-      return {
-        ...split,
-        name: groupName(profile, threads, by),
-        threads,
-        thread: profile.threads[threads[0]],
-        topWait: activities.find((each) => each.wait !== NONE),
-        topRunning: activities.find((each) => each.wait === NONE),
-      };
-    })
+    .map(({ split, threads }) => ({
+      ...split,
+      name: groupName(profile, threads, by),
+      threads,
+      thread: profile.threads[threads[0]],
+    }))
     .sort((a, b) => b.wallNs - a.wallNs || b.value - a.value || b.foldedNs - a.foldedNs);
+}
+
+/** `threadGroups`, with what each mostly did. */
+export function threadTable(profile: Profile, by: ThreadGrouping = 'thread'): ThreadRow[] {
+  const groups = threadGroups(profile, by);
+  const collectors = groups.map(() => new ActivityCollector(profile));
+  const groupOf = new Int32Array(profile.threads.length);
+  for (const [group, { threads }] of groups.entries()) for (const thread of threads) groupOf[thread] = group;
+  const { values } = timeMetricOf(profile) ?? metricOf(profile);
+  const { thread, stack, state, wait, length } = profile.samples;
+  for (let row = 0; row < length; row++) {
+    const isKnown = wait[row] !== NONE || state[row] === RUNNING || state[row] === NONE;
+    if (isKnown) collectors[groupOf[thread[row]]].add(wait[row], stack[row], values[row]);
+  }
+  return groups.map((group, index) => {
+    const activities = collectors[index].activities();
+    return {
+      ...group,
+      topWait: activities.find((each) => each.wait !== NONE),
+      topRunning: activities.find((each) => each.wait === NONE),
+    };
+  });
 }

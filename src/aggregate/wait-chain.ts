@@ -3,17 +3,18 @@ import { type Activity, ActivityCollector } from './activity';
 import { contextOf } from './filter';
 import type { LockRow } from './locks';
 import { entryOf } from './memo';
-import { sampleTimes } from './metrics';
 import { ownFunctionFinder } from './own-function';
-import { leafFunctions, namesakes, stacksContaining } from './stack-table';
+import { timeByThread } from './sites';
 import { sumOf } from './tally';
+import { briefLockName } from './wait-state';
 import { type Party, type WakeupRow, wakerTable } from './wakers';
+import { walkBack } from './walk-back';
 
 /** What a waker or a holder mostly did while others waited for it. */
 export interface Meanwhile extends Activity {
   /** Of what it did in that time, from 0 to 1. */
   readonly share: number;
-  /** From a timeline. Otherwise estimated, from its time under the code that it woke the others from. */
+  /** From a timeline. Otherwise estimated, from its time in the code that leads up to the wake-up. */
   readonly exact: boolean;
 }
 
@@ -22,6 +23,13 @@ export interface ChainLink extends Meanwhile {
 }
 
 type Place = Pick<Party, 'threads' | 'stack' | 'func'>;
+
+interface Handover {
+  readonly sleeper: Place;
+  readonly waker: Place;
+  readonly ns: number;
+  readonly wait: number;
+}
 
 const LONGEST_CHAIN = 4;
 
@@ -58,51 +66,32 @@ function fromTimeline(profile: Profile, sleeper: Place, waker: Place): Activity[
   return collector.activities();
 }
 
-/** Climbs the waker's stack to the first function that has enough of its time to account for the wait. */
-function fromTotals(profile: Profile, waker: Place, neededNs: number, ownWait: number): Activity[] {
-  const { samples, stacks } = profile;
-  const times = sampleTimes(profile);
+function fromTotals(profile: Profile, { sleeper, waker, ns, wait }: Handover): Activity[] {
+  const { samples } = profile;
   const wakers = new Set(waker.threads);
-  const leaves = leafFunctions(profile);
-  const first = namesakes(profile);
+  const isLock = wait !== NONE && profile.waits[wait].reason === 'lock';
   // While a thread holds a lock it is not waiting for that same lock.
-  const isOwnLock = (wait: number): boolean =>
-    wait !== NONE && wait === ownWait && profile.waits[wait].reason === 'lock';
+  const isSameLock = profile.waits.map(
+    ({ reason, resource }) =>
+      isLock && reason === 'lock' && briefLockName(resource) === briefLockName(profile.waits[wait].resource),
+  );
   const rows: number[] = [];
   for (let row = 0; row < samples.length; row++) {
-    if (wakers.has(samples.thread[row]) && !isOwnLock(samples.wait[row])) rows.push(row);
+    if (wakers.has(samples.thread[row]) && !isSameLock[samples.wait[row]]) rows.push(row);
   }
-
-  let at = waker.stack;
-  while (at !== NONE && leaves[at] !== waker.func) at = stacks.parent[at];
-  let chosen = rows;
-  for (let tries = 0; at !== NONE && tries < 12; at = stacks.parent[at], tries++) {
-    const func = leaves[at];
-    const contains = stacksContaining(
-      profile,
-      Uint8Array.from(first, (each) => Number(each === func)),
-    );
-    const under = rows.filter((row) => contains[samples.stack[row]] === 1);
-    if (sumOf(under, (row) => times[row]) >= neededNs / 2) {
-      chosen = under;
-      break;
-    }
-  }
-  const collector = new ActivityCollector(profile);
-  for (const row of chosen) collector.add(samples.wait[row], samples.stack[row], times[row]);
-  return collector.activities();
+  // Several sleepers can wait out the same moment of one waker, and a lock has one holder at a time.
+  const sleepersAtOnce = Math.max(1, sleeper.threads.length / (isLock ? 1 : wakers.size));
+  return walkBack(profile, rows, waker.stack, ns / sleepersAtOnce);
 }
 
-/** `undefined` for an interrupt, and for a thread that was not recorded. */
-export function meanwhile(
-  profile: Profile,
-  { sleeper, waker, ns, wait }: { sleeper: Place; waker: Place; ns: number; wait: number },
-): Meanwhile | undefined {
+/** `undefined` for an interrupt, for a thread that was not recorded, and where the totals do not tell. */
+export function meanwhile(profile: Profile, handover: Handover): Meanwhile | undefined {
+  const { sleeper, waker } = handover;
   const context = contextOf(profile);
   if (!waker.threads.some((thread) => context.threads[thread].role === 'target')) return undefined;
   const timed = fromTimeline(context, sleeper, waker);
   const exact = timed.length > 0;
-  const activities = exact ? timed : fromTotals(context, waker, ns / Math.max(1, sleeper.threads.length), wait);
+  const activities = exact ? timed : fromTotals(context, handover);
   if (activities.length === 0) return undefined;
   return { ...activities[0], share: activities[0].ns / sumOf(activities, (each) => each.ns), exact };
 }
@@ -113,10 +102,12 @@ export function waitChain(profile: Profile, wakeup: WakeupRow, all?: readonly Wa
   let pairs = all;
   for (let next: WakeupRow | undefined = wakeup; next && chain.length < LONGEST_CHAIN; ) {
     const who: Party = next.waker;
-    const doing = meanwhile(profile, next);
-    if (!doing || chain.some((link) => link.who.name === who.name && link.func === doing.func)) break;
+    const earlier = [wakeup.sleeper, ...chain.map((link) => link.who)];
+    const isCircle = chain.length > 0 && earlier.some(({ threads }) => threads.includes(who.threads[0]));
+    const doing: Meanwhile | undefined = isCircle ? undefined : meanwhile(profile, next);
+    if (!doing) break;
     chain.push({ ...doing, who });
-    if (doing.wait === NONE || (who.name === wakeup.sleeper.name && doing.func === wakeup.sleeper.func)) break;
+    if (doing.wait === NONE || doing.share < 0.5) break;
     pairs ??= chainContext(profile);
     next = pairs.find(
       ({ sleeper, wait }) =>
@@ -138,5 +129,6 @@ export function whileHolding(profile: Profile, lock: LockRow): Meanwhile | undef
   const [[sleeper], [waker]] = [lock.waiterSites, lock.holderSites];
   if (!sleeper || !waker) return undefined;
   const wait = profile.waits.findIndex(({ reason, resource }) => reason === 'lock' && resource === lock.name);
-  return meanwhile(profile, { sleeper, waker, ns: waker.ns, wait });
+  const waiters = { func: sleeper.func, stack: sleeper.stack, threads: [...timeByThread(lock.waiterSites).keys()] };
+  return meanwhile(profile, { sleeper: waiters, waker, ns: waker.ns, wait });
 }

@@ -1,5 +1,5 @@
 import type { FilteredProfile } from '../aggregate/filter';
-import type { Cost, FunctionGrouping } from '../aggregate/functions';
+import type { FunctionGrouping, OwnCost } from '../aggregate/functions';
 import type { ThreadGrouping } from '../aggregate/threads';
 import type { Page } from './text/page';
 
@@ -24,7 +24,8 @@ export interface ViewOptions {
   readonly limit?: number;
   /** One of the view's `groupings`. */
   readonly by?: Grouping;
-  readonly sort?: keyof Cost;
+  /** Unless this is set, the text of a profile with waits is ordered by `own`. */
+  readonly sort?: keyof OwnCost;
   readonly inverted?: boolean;
   readonly foldRecursion?: boolean;
   /** `false` gives the kernel's time to the function that entered it. */

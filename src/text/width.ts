@@ -1,7 +1,8 @@
 import stringWidth from 'string-width';
 
 /** Text in which every character takes one cell: nearly all that is ever shown, and far cheaper to measure. */
-const NARROW = /^[\x20-\x7e\u00a1-\u00ac\u00ae-\u00ff\u2026\u2190-\u2193\u2500-\u259f]*$/;
+const NARROW =
+  /^[\x20-\x7e\u00a1-\u00ac\u00ae-\u00ff\u2022\u2026\u2190-\u2193\u21b3\u2265\u2500-\u259f\u25b2-\u25cf]*$/;
 const ELLIPSIS = '…';
 
 let segmenter: Intl.Segmenter | undefined;
@@ -43,10 +44,10 @@ export function fit(text: string, width: number, align: 'left' | 'right' = 'left
   return pad(clip(text, width), width, align);
 }
 
-/** Breaks plain text at spaces. A word that is too long has a line to itself, whole. */
+/** Breaks plain text at spaces, but not that of `1.5 ms`. A word that is too long has a line to itself, whole. */
 export function wrap(text: string, width: number): string[] {
   const lines: string[] = [];
-  for (const word of text.split(' ')) {
+  for (const word of text.split(/(?<!\d) | (?![nµm]?s\b)/)) {
     const last = lines.at(-1);
     if (last !== undefined && displayWidth(last) + 1 + displayWidth(word) <= width)
       lines[lines.length - 1] += ` ${word}`;

@@ -29,6 +29,9 @@ it.each([
     'XactLockTableWait',
   ],
   ['start_thread@libc.so.6;GCTaskThread::run@libjvm.so;sem_wait@libc.so.6', 'GCTaskThread::run'],
+  ['charge;call_remote;receive_message;recv@libc.so.6', 'charge'],
+  ['main;Mutex::Lock;sleep_ms', 'main'],
+  ['main;read_config;read@libc.so.6', 'read_config'],
   ['kthread_[k];worker_thread_[k]', 'worker_thread_[k]'],
 ])('says that %s is in %s', (stack, name) => {
   expect(hotspotsOf(profileOf([{ stack, ms: 1 }]))[0].name).toBe(name);
@@ -54,6 +57,36 @@ it('keeps contention first among hundreds of threads that may or may not be idle
     { thread: 'a', stack: 'put', ms: 400 },
   ]);
   expect(sentences(profile)[0]).toContain('waiting for table, held by grow');
+});
+
+it('names a holder whose frame is gone because it jumped to the unlock', () => {
+  const holder = { stack: 'main#9;pthread_mutex_unlock@libc.so.6' };
+  const profile = profileOf([
+    { thread: 'reader', stack: 'get', ms: 400, wait: 'lock', resource: 'table', holder },
+    { stack: 'main#8;usleep@libc.so.6', ms: 600, wait: 'sleep' },
+    { stack: 'main#9;refresh#3;fsync@libc.so.6', ms: 400, wait: 'disk' },
+  ]);
+  expect(sentences(profile)[0]).toContain('held by refresh, which was mostly waiting on the disk.');
+});
+
+it('makes one finding of the call sites of one kind of lock', () => {
+  const holder = { stack: 'Commit;app+0x10;ReleaseLocks' };
+  const profile = profileOf(
+    ['update', 'remove'].map(
+      (stack): Entry => ({ stack, ms: 500, wait: 'lock', resource: `mutex in ${stack}`, holder }),
+    ),
+  );
+  expect(sentences(profile)).toEqual([
+    expect.stringMatching(/100% .* waiting for a mutex, released by ReleaseLocks under Commit\./),
+  ]);
+});
+
+it('says so when the threads had nothing to do', () => {
+  const profile = profileOf([
+    { stack: 'tick', ms: 2 },
+    { stack: 'loop', ms: 998, wait: 'poll', idle: true },
+  ]);
+  expect(sentences(profile)[0]).toContain('next to nothing to do');
 });
 
 it('reports a deadlock before all else', () => {
@@ -94,7 +127,7 @@ it('adds up the waits of one function on several back ends', () => {
     { stack: 'render;memcpy@libc.so.6', ms: 100 },
   ]);
   expect(sentences(profile)).toEqual([
-    'main spent 90% of its time (900 ms) in query waiting on the network (recv tcp 10.0.0.1:5432 and 1 other).',
+    'main spent 90% of its time (900 ms) waiting on the network (recv tcp 10.0.0.1:5432 and 1 other) in query.',
     'render takes 100% of the CPU time (100 ms), mostly inside memcpy.',
   ]);
 });

@@ -44,6 +44,18 @@ it('takes what the waker did from the timeline when there is one', () => {
   ).toEqual([['b', 'asleep in nap', true]]);
 });
 
+it('takes the calls that precede the wake-up in the code for what happened before it', () => {
+  expect(
+    chainOf([
+      { thread: 'a', stack: 'ask', ms: 200, wait: 'pipe', waker: { thread: 'b', stack: 'serve#4;write@libc.so.6' } },
+      { thread: 'b', stack: 'serve#2;read@libc.so.6', ms: 400, wait: 'pipe' },
+      { thread: 'b', stack: 'serve#3;think', ms: 190 },
+      { thread: 'b', stack: 'serve#4;write@libc.so.6', ms: 210, wait: 'preempted' },
+      { thread: 'b', stack: 'serve#5;log', ms: 200, wait: 'disk' },
+    ]),
+  ).toEqual([['b', 'running in think', false]]);
+});
+
 it('stops where two threads wake each other', () => {
   const chain = chainOf([
     { thread: 'a', stack: 'ping', ms: 500, wait: 'pipe', waker: { thread: 'b', stack: 'pong' } },

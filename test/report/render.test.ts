@@ -149,9 +149,7 @@ it('fits the summary on one screen', () => {
 });
 
 it('says what a limit left out, and gives a pipe every row', () => {
-  expect(renderReport(crowded, { view: 'functions', limit: 6 })).toContain(
-    'Left out: 115 functions with 17.4% of self',
-  );
+  expect(renderReport(crowded, { view: 'functions', limit: 6 })).toContain('Left out: 115 functions with 17.4% of own');
   expect(renderReport(crowded, { view: 'functions' })).toContain('f119');
   expect(renderReport(crowded, { view: 'tree' })).toContain('Left out: 114 branches under 1%');
 });

@@ -38,12 +38,14 @@ export function defineReport(program: Command): void {
     .option('--json', 'print JSON, which keeps every row and the idle time')
     .addOption(limitOption())
     .addOption(new Option('--by <grouping>', 'group the rows of functions, threads, tree or waits').choices(GROUPINGS))
-    .addOption(new Option('--sort <cost>', 'order functions, graph and lines by this').choices(['self', 'total']))
+    .addOption(
+      new Option('--sort <cost>', 'order functions, graph and lines by this').choices(['self', 'own', 'total']),
+    )
     .option('--no-kernel', "give the kernel's time to the function that entered it")
     .option('--inverted', 'tree: put the innermost functions first, above their callers')
     .option('--fold-recursion', 'tree: show a function that calls itself once')
     .option('--min-percent <percent>', 'tree: leave out smaller branches (default: 1 in text)', parsePercent)
-    .option('--histograms', "waits: draw each wait's histogram in full")
+    .option('--histograms', 'waits and locks: draw every histogram in full')
     .action(report);
   withExamples(addFilterOptions(command), [
     { command: 'wallprof report', explanation: 'Say where the time in wallprof.pb.gz went' },

@@ -1,14 +1,7 @@
-import { ownFunctionFinder } from '../../aggregate/own-function';
-import { NONE, type Profile } from '../../profile/model';
-import { functionLabel, stackLabels } from '../../profile/stacks';
+import { namedCalls } from '../../aggregate/own-function';
+import type { Profile } from '../../profile/model';
 
-/** A stack on one line, from the program's own function outwards: `lookup ← reader ← start_thread`. */
+/** A stack on one line, from the program's own function outwards: `lookup ← serve ← main`. */
 export function callPath(profile: Profile, stack: number): string {
-  if (stack === NONE) return '[no stack]';
-  const labels = stackLabels(profile, stack);
-  const own = labels.lastIndexOf(functionLabel(profile.functions[ownFunctionFinder(profile)(stack)]));
-  return labels
-    .slice(0, own + 1)
-    .reverse()
-    .join(' ← ');
+  return namedCalls(profile, stack).join(' ← ') || '[no stack]';
 }

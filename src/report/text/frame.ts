@@ -21,7 +21,8 @@ export function printHeading(page: Page, profile: Profile): void {
   const seen = new Uint8Array(profile.threads.length);
   for (const thread of profile.samples.thread) seen[thread] = 1;
   const threads = profile.threads.filter((thread, index) => seen[index] && thread.name).length;
-  const amount = `${formatValue(sum(values), unit)} ${unit === 'count' ? '' : 'of '}${metricWords(name)}`;
+  const folds = isFiltered(profile) && profile.foldedIdle.ns > 0 && (name === 'wall' || name === 'off_cpu');
+  const amount = `${formatValue(sum(values), unit)} ${unit === 'count' ? '' : 'of '}${folds ? 'non-idle ' : ''}${metricWords(name)}`;
   const recorded = profile.meta.durationNs > 0 ? ` over ${formatDuration(profile.meta.durationNs)}` : '';
   const facts = `: ${amount}${threads > 0 ? ` in ${plural(threads, 'thread')}` : ''}${recorded}`;
   const title = clip(printable(profile.meta.title || 'Profile'), Math.max(16, page.width - facts.length));

@@ -17,6 +17,8 @@ export const STATE_STYLES: readonly Style[] = ['green', 'yellow', 'blue'];
 export interface Span {
   readonly text: string;
   readonly style?: Style;
+  /** In a table, what stands in for a text that does not fit. */
+  readonly short?: string;
 }
 
 /** Colour follows the conventions of `NO_COLOR` and `TERM=dumb`. */

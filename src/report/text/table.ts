@@ -15,7 +15,7 @@ export interface Column<Row> {
 }
 
 const GAP = 2;
-const COMFORTABLE_WIDTH = 22;
+const COMFORTABLE_WIDTH = 28;
 const LEAST_WIDTH = 8;
 /** In a pipe a longer name pushes its own row out of line, instead of widening every row. */
 const WIDEST_PADDING = 60;
@@ -28,7 +28,7 @@ interface Laid {
 
 function spansOf(cell: Cell): Span[] {
   const spans: readonly Span[] = typeof cell === 'string' ? [{ text: cell }] : 'text' in cell ? [cell] : cell;
-  return spans.map(({ text, style }) => ({ text: printable(text), style }));
+  return spans.map(({ text, style, short }) => ({ text: printable(text), style, short: short && printable(short) }));
 }
 
 function widthOf(spans: readonly Span[]): number {
@@ -76,7 +76,11 @@ export function printTable<Row>(
       const { kind = 'number' } = each.column;
       const cut = (span: Span): Span => ({
         ...span,
-        text: clip(span.text, each.width, kind === 'path' ? 'middle' : 'end'),
+        text: clip(
+          span.short && displayWidth(span.text) > each.width ? span.short : span.text,
+          each.width,
+          kind === 'path' ? 'middle' : 'end',
+        ),
       });
       const spans = bounded && shrinks(each) ? cellOf(each).map(cut) : cellOf(each);
       const padding = pad('', (bounded ? each.width : Math.min(each.width, WIDEST_PADDING)) - widthOf(spans));

@@ -1,16 +1,26 @@
 import { callCounts } from '../../aggregate/call-graph';
-import { type Cost, FUNCTION_GROUPINGS, type FunctionRow, functionTable } from '../../aggregate/functions';
+import {
+  type Cost,
+  FUNCTION_GROUPINGS,
+  type FunctionRow,
+  functionTable,
+  type OwnCost,
+} from '../../aggregate/functions';
 import { addressTable } from '../../aggregate/lines';
+import { metricOf } from '../../aggregate/metrics';
 import { sumOf } from '../../aggregate/tally';
-import type { Metric } from '../../profile/model';
+import { type Metric, NONE, type Profile } from '../../profile/model';
 import { formatCount, formatPercent, formatValue } from '../../text/quantities';
 import { countersData, type MetricData, metricData, rounder } from '../json-values';
 import { printLeftOut } from '../text/frame';
+import type { Page } from '../text/page';
 import { type Column, printTable } from '../text/table';
 import { chosenGrouping, limited, tableLimit, type View } from '../view';
 
 export interface FunctionData extends Cost {
   name: string;
+  /** Self, and what the kernel, the C library and the runtime did for this function. */
+  own: number;
   binary?: string;
   /** Exact, from gmon.out. */
   calls?: number;
@@ -24,12 +34,31 @@ export interface FunctionsData extends MetricData {
   addresses: { function: string; binary: string; fileOffset: number; counters: Record<string, number> }[];
 }
 
-/** An amount and its share, for self or for total. */
-export function costColumns<Row extends Cost>(part: keyof Cost, unit: string, whole: number): Column<Row>[] {
-  return [
-    { header: part.toUpperCase(), cell: (row) => formatValue(row[part], unit) },
-    { header: '%', cell: (row) => ({ text: formatPercent(row[part], whole), style: 'dim' }) },
-  ];
+/** Every wait ends in the kernel, so where there are waits, self time says little. */
+export function usualSort(profile: Profile): keyof OwnCost {
+  const { values } = metricOf(profile);
+  return profile.samples.wait.some((wait, row) => wait !== NONE && values[row] !== 0) ? 'own' : 'self';
+}
+
+export function shownCosts(sort: keyof OwnCost): (keyof OwnCost)[] {
+  return sort === 'own' ? ['own', 'total', 'self'] : ['self', 'total'];
+}
+
+/** An amount for each part, and a share for the first two. */
+export function costColumns(
+  parts: readonly (keyof OwnCost)[],
+  unit: string,
+  whole: number,
+): (Column<OwnCost> | false)[] {
+  return parts.flatMap((part, index): (Column<OwnCost> | false)[] => [
+    { header: part.toUpperCase(), optional: index >= 2, cell: (row) => formatValue(row[part], unit) },
+    index < 2 && { header: '%', cell: (row) => ({ text: formatPercent(row[part], whole), style: 'dim' }) },
+  ]);
+}
+
+export function printOwnLegend(page: Page, sort: keyof OwnCost): void {
+  if (sort === 'own')
+    page.paragraph('OWN is self, plus the time below it in the kernel, the C library and the runtime.', 'dim');
 }
 
 const NOUNS = { function: ['function'], binary: ['binary', 'binaries'], process: ['process', 'processes'] };
@@ -39,7 +68,12 @@ export const functionsView: View<FunctionsData> = {
 
   data(profile, options) {
     const by = chosenGrouping(FUNCTION_GROUPINGS, options);
-    const table = functionTable(profile, { by, sort: options.sort, others: profile.metrics.map(({ name }) => name) });
+    const table = functionTable(profile, {
+      by,
+      sort: options.sort,
+      withOwn: true,
+      others: profile.metrics.map(({ name }) => name),
+    });
     const calls = callCounts(profile);
     const costData = ({ self, total }: Cost, { unit }: Metric): Cost => ({
       self: rounder(unit)(self),
@@ -51,6 +85,7 @@ export const functionsView: View<FunctionsData> = {
       functions: limited(rows, options.limit)[0].map((row) => ({
         name: row.name,
         ...costData(row, table.metric),
+        own: rounder(table.metric.unit)(row.own),
         binary: row.binary || undefined,
         calls: calls.get(row.func),
         counters: Object.fromEntries(table.others.map((metric, at) => [metric.name, costData(row.others[at], metric)])),
@@ -66,7 +101,7 @@ export const functionsView: View<FunctionsData> = {
 
   print(page, profile, options) {
     const by = chosenGrouping(FUNCTION_GROUPINGS, options) ?? 'function';
-    const { sort = 'self' } = options;
+    const sort = options.sort ?? (by === 'function' ? usualSort(profile) : 'self');
     // The count of ticks says nothing that the CPU time does not.
     const others = profile.metrics
       .map(({ name }) => name)
@@ -84,8 +119,7 @@ export const functionsView: View<FunctionsData> = {
       cell: (row) => (calls.get(row.func) ? formatValue(row[part] / (calls.get(row.func) ?? 1), unit) : ''),
     });
     printTable(page, rows, [
-      ...costColumns('self', unit, total),
-      ...(by === 'process' ? [] : costColumns('total', unit, total)),
+      ...costColumns(by === 'process' ? ['self'] : shownCosts(sort), unit, total),
       ...table.others.map((metric, at): Column<FunctionRow> => {
         const header = `${sort} ${metric.name}`.toUpperCase();
         return { header, optional: true, cell: (row) => formatValue(row.others[at][sort], metric.unit) };
@@ -102,14 +136,16 @@ export const functionsView: View<FunctionsData> = {
       },
     ]);
     page.gap();
+    const part = shownCosts(sort)[0];
     printLeftOut(
       page,
       rest.length,
       NOUNS[by],
       `${formatPercent(
-        sumOf(rest, (row) => row.self),
+        sumOf(rest, (row) => row[part]),
         total,
-      )} of self`,
+      )} of ${part}`,
     );
+    printOwnLegend(page, sort);
   },
 };

@@ -5,10 +5,10 @@ import { type MetricData, metricData, rounder } from '../json-values';
 import { printLeftOut } from '../text/frame';
 import { printTable } from '../text/table';
 import { limited, tableLimit, type View } from '../view';
-import { costColumns } from './functions';
+import { costColumns, printOwnLegend, shownCosts, usualSort } from './functions';
 
 export interface LinesData extends MetricData {
-  lines: { function: string; file?: string; line?: number; self: number; total: number }[];
+  lines: { function: string; file?: string; line?: number; self: number; own: number; total: number }[];
 }
 
 export const linesView: View<LinesData> = {
@@ -20,6 +20,7 @@ export const linesView: View<LinesData> = {
       file: row.file || undefined,
       line: row.line || undefined,
       self: round(row.self),
+      own: round(row.own),
       total: round(row.total),
     }));
     return { ...metric, lines };
@@ -27,7 +28,9 @@ export const linesView: View<LinesData> = {
 
   print(page, profile, options) {
     const { unit, total } = metricData(profile);
-    const all = lineTable(profile, options.sort);
+    const { sort = usualSort(profile) } = options;
+    const [part] = shownCosts(sort);
+    const all = lineTable(profile, sort);
     const numbered = all.filter((row) => row.line > 0);
     if (numbered.length === 0) {
       page.paragraph(
@@ -36,20 +39,20 @@ export const linesView: View<LinesData> = {
       return;
     }
     const [rows, rest] = limited(numbered, tableLimit(page, options));
-    const selfShare = (some: readonly LineRow[]): string =>
+    const shareOf = (some: readonly LineRow[]): string =>
       formatPercent(
-        sumOf(some, (row) => row.self),
+        sumOf(some, (row) => row[part]),
         total,
       );
     printTable(page, rows, [
-      ...costColumns('self', unit, total),
-      ...costColumns('total', unit, total),
+      ...costColumns(shownCosts(sort), unit, total),
       { header: 'FUNCTION', kind: 'name', cell: (row) => row.name },
       { header: 'LINE', kind: 'path', cell: (row) => `${row.file || '?'}:${row.line}` },
     ]);
     page.gap();
-    printLeftOut(page, rest.length, ['line'], `${selfShare(rest)} of self`);
-    const bare = all.filter((row) => row.line === 0 && row.self !== 0);
-    if (bare.length > 0) page.paragraph(`Left out: ${selfShare(bare)} of self, in code with no line numbers.`, 'dim');
+    printLeftOut(page, rest.length, ['line'], `${shareOf(rest)} of ${part}`);
+    const bare = all.filter((row) => row.line === 0 && row[part] !== 0);
+    if (bare.length > 0) page.paragraph(`Left out: ${shareOf(bare)} of ${part}, in code with no line numbers.`, 'dim');
+    printOwnLegend(page, sort);
   },
 };

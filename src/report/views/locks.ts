@@ -1,5 +1,5 @@
 import type { HistogramBucket } from '../../aggregate/histogram';
-import { conditionTable, type LockRow, lockTable } from '../../aggregate/locks';
+import { conditionTable, isCallSite, type LockRow, lockTable } from '../../aggregate/locks';
 import { activityPhrase } from '../../aggregate/phrases';
 import type { Site } from '../../aggregate/sites';
 import { sumOf } from '../../aggregate/tally';
@@ -35,6 +35,8 @@ export interface LocksData {
 }
 
 const DEFAULT_LOCKS = 10;
+/** Of the wait for the first lock. */
+const NEGLIGIBLE_SHARE = 0.001;
 const DEFAULT_DETAILED = 3;
 const DEFAULT_SITES = 4;
 const DEFAULT_CONDITIONS = 5;
@@ -88,21 +90,20 @@ function printSites(page: Page, profile: Profile, title: string, sites: readonly
   );
 }
 
-function printLock(page: Page, profile: Profile, lock: LockRow, mostSites: number): void {
-  page.line({ text: lock.name, style: 'bold' }, ` (${lock.kind})`);
+function printLock(page: Page, profile: Profile, lock: LockRow, mostSites: number, withHistogram: boolean): void {
+  page.line({ text: lock.name, style: 'bold' }, isCallSite(lock) ? '' : ` (${lock.kind})`);
   printSites(page, profile, 'held by', lock.holderSites, mostSites);
   const doing = whileHolding(profile, lock);
   if (doing) {
     const share = `${doing.exact ? '' : 'about '}${Math.round(doing.share * 100)}%`;
-    const { name, func } = lock.holderSites[0];
     page.paragraph(
-      `Meanwhile ${name} was ${activityPhrase(profile, doing, func)}, ${share} of the time.`,
+      `Meanwhile the holder was ${activityPhrase(profile, doing)}, ${share} of the time.`,
       undefined,
       '    ',
     );
   }
   printSites(page, profile, 'waited for in', lock.waiterSites, mostSites);
-  if (lock.histogram.length > 0) {
+  if (withHistogram && lock.histogram.length > 0) {
     page.line({ text: '  waits by length', style: 'dim' });
     printHistogram(page, lock.histogram, '    ');
   }
@@ -124,9 +125,11 @@ export const locksView: View<LocksData> = {
     return { locks, deadlocks: deadlocksData(profile), conditions: conditionTable(profile).map(waitData) };
   },
 
-  print(page, profile, { limit }) {
+  print(page, profile, { limit, histograms = false }) {
     for (const cycle of profile.deadlocks) printDeadlock(page, profile, cycle);
-    const [rows, rest] = limited(lockTable(profile), limit ?? DEFAULT_LOCKS);
+    const all = lockTable(profile);
+    const notable = all.filter((row) => row.waitNs >= all[0].waitNs * NEGLIGIBLE_SHARE).length;
+    const [rows, rest] = limited(all, limit ?? Math.min(DEFAULT_LOCKS, notable));
     if (rows.length === 0) page.paragraph(whyNone(profile, 'contended locks', '--locks'));
     printTable(page, rows, [
       { header: 'WAITED', cell: (row) => formatDuration(row.waitNs) },
@@ -134,7 +137,7 @@ export const locksView: View<LocksData> = {
       { header: 'MAX', cell: (row) => (row.waits ? formatDuration(row.maxWaitNs) : '-') },
       { header: SPARKLINE_AXIS, kind: 'text', optional: true, cell: (row) => sparkline(row.histogram) },
       { header: 'LOCK', kind: 'name', cell: (row) => row.name },
-      { header: 'KIND', kind: 'text', optional: true, cell: (row) => row.kind },
+      { header: 'KIND', kind: 'text', optional: true, cell: (row) => (isCallSite(row) ? '' : row.kind) },
       { header: 'HELD BY', kind: 'name', cell: (row) => row.holderSites[0]?.name ?? '' },
     ]);
     printLeftOut(page, rest.length, ['lock'], formatDuration(sumOf(rest, (row) => row.waitNs)));
@@ -142,7 +145,8 @@ export const locksView: View<LocksData> = {
 
     const weighty = rows.filter((row, index) => index < DEFAULT_DETAILED && row.waitNs >= rows[0].waitNs / 100);
     const detailed = limit === undefined ? weighty : rows;
-    for (const lock of detailed) printLock(page, profile, lock, limit === 0 ? 0 : DEFAULT_SITES);
+    for (const lock of detailed)
+      printLock(page, profile, lock, limit === 0 ? 0 : DEFAULT_SITES, histograms || lock === rows[0]);
     printLeftOut(page, rows.length - detailed.length, ["lock's stacks", "locks' stacks"]);
     if (rows.length > 0 && !profile.meta.hasLocks)
       page.paragraph('Record with --locks to see who holds them.', 'yellow');
@@ -152,6 +156,7 @@ export const locksView: View<LocksData> = {
     page.gap();
     page.paragraph('Conditions and semaphores, which nobody holds (--view wakers says who ends these waits):');
     printWaitRows(page, profile, conditions);
+    page.gap();
     printLeftOut(page, more.length, ['wait'], formatDuration(sumOf(more, (row) => row.ns)));
   },
 };

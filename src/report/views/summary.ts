@@ -1,9 +1,17 @@
 import { type Finding, findingsOf } from '../../aggregate/findings';
 import { type Hotspot, hotspotsOf } from '../../aggregate/hotspots';
 import { sumOf } from '../../aggregate/tally';
-import { sumSplits, type TimeSplit, threadTable } from '../../aggregate/threads';
+import { sumSplits, type TimeSplit, threadGroups, threadTable } from '../../aggregate/threads';
 import { waitLabel } from '../../aggregate/wait-state';
-import { NONE, type Profile, RUNNING, STATE_NAMES, type StateName, type WaitReason } from '../../profile/model';
+import {
+  NONE,
+  type Profile,
+  RUNNABLE,
+  RUNNING,
+  STATE_NAMES,
+  type StateName,
+  type WaitReason,
+} from '../../profile/model';
 import { formatPercent, formatValue, plural } from '../../text/quantities';
 import { type MetricData, metricData, rounder } from '../json-values';
 import { STATE_SHADES } from '../text/charts';
@@ -39,6 +47,7 @@ function doing(spot: Hotspot, onlyRunning: boolean): string {
   const { reason, name, value, state, idle } = spot;
   const details = spot.details();
   const [[largest, part]] = details;
+  if (reason === 'run queue') return 'queued for a CPU';
   if (reason) {
     const more = largest && part < value * 0.9 ? ` and ${details.length - 1} more` : '';
     return waitLabel({ reason, resource: largest + more }) + (idle ? ' (idle)' : '');
@@ -69,7 +78,11 @@ function printHotspots(page: Page, profile: Profile, all: readonly Hotspot[], mo
   const { metric, unit, total } = metricData(profile);
   const onlyRunning = all.every(({ state }) => state === RUNNING || state === NONE);
   const [rows, rest] = limited(all, all.length <= most + 1 ? 0 : most);
-  const lines = rows.map((spot) => ({ ...spot, name: spot.name || '[no stack]', doing: doing(spot, onlyRunning) }));
+  const lines = rows.map((spot) => ({
+    ...spot,
+    name: spot.name || (spot.state === RUNNABLE ? '(all)' : '[no stack]'),
+    doing: doing(spot, onlyRunning),
+  }));
   const others = {
     value: sumOf(rest, (spot) => spot.value),
     name: `(${plural(rest.length, 'other')})`,
@@ -95,7 +108,7 @@ export const summaryView: View<SummaryData> = {
     return {
       findings: findingsOf(profile, files).map(({ func, ...finding }) => finding),
       ...metric,
-      ...splitData(sumSplits(threadTable(profile, 'container'))),
+      ...splitData(sumSplits(threadGroups(profile, 'container'))),
       hotspots: limited(hotspotsOf(profile), limit)[0].map(({ name, state, reason, details, idle, value }) => ({
         function: name,
         state: state === NONE ? undefined : STATE_NAMES[state],

@@ -1,12 +1,16 @@
+import { entryOf } from '../../aggregate/memo';
 import { metricOf, timeMetricOf } from '../../aggregate/metrics';
 import { labelOf } from '../../aggregate/own-function';
 import { inFunction } from '../../aggregate/phrases';
 import { sumOf } from '../../aggregate/tally';
 import {
   containerLabel,
+  groupKey,
   THREAD_GROUPINGS,
+  type ThreadGroup,
   type ThreadGrouping,
   type ThreadRow,
+  threadGroups,
   threadTable,
 } from '../../aggregate/threads';
 import { waitLabel } from '../../aggregate/wait-state';
@@ -15,7 +19,7 @@ import { formatDuration, formatPercent, formatValue, plural } from '../../text/q
 import { stateBar } from '../text/charts';
 import { printLeftOut } from '../text/frame';
 import type { Page } from '../text/page';
-import { type Column, printTable } from '../text/table';
+import { type Cell, type Column, printTable } from '../text/table';
 import { chosenGrouping, limited, tableLimit, type View } from '../view';
 
 export interface SplitData {
@@ -94,9 +98,17 @@ function idsOf(outer: number, inner: number | undefined): string {
   return outer === 0 ? '' : inner === undefined || inner === outer ? `${outer}` : `${outer} (${inner})`;
 }
 
-function mostly(profile: Profile, { topWait, topRunning }: ThreadRow): string {
+function isMostlyIdle({ wallNs, foldedNs }: ThreadGroup): boolean {
+  return foldedNs > wallNs * 20;
+}
+
+function mostly(profile: Profile, row: ThreadRow): Cell {
+  const { topWait, topRunning } = row;
+  if (!profile.meta.hasOffCpu && !topWait) return labelOf(profile, topRunning?.func ?? NONE);
+  if (isMostlyIdle(row)) return { text: 'idle', style: 'dim' };
   if (topWait && topWait.ns >= (topRunning?.ns ?? 0)) {
-    return waitLabel(profile.waits[topWait.wait]) + inFunction(profile, topWait.func);
+    const [wait, place] = [profile.waits[topWait.wait], inFunction(profile, topWait.func)];
+    return { text: waitLabel(wait) + place, short: wait.reason + place };
   }
   return topRunning ? `running${inFunction(profile, topRunning.func)}` : '';
 }
@@ -107,8 +119,13 @@ export function printThreadRows(page: Page, profile: Profile, rows: readonly Thr
   const wholeNs = (row: ThreadRow): number => row.wallNs + row.foldedNs;
   const share = (header: string, nsOf: (row: ThreadRow) => number, always = false): Column<ThreadRow> | false =>
     hasStates &&
-    (always || rows.some((row) => nsOf(row) > 0)) && { header, cell: (row) => formatPercent(nsOf(row), wholeNs(row)) };
-  const severalProcesses = rows.some((row) => row.thread.pid !== rows[0].thread.pid);
+    (always || rows.some((row) => nsOf(row) >= wholeNs(row) / 2000 && nsOf(row) > 0)) && {
+      header,
+      cell: (row) => formatPercent(nsOf(row), wholeNs(row)),
+    };
+  const severalProcesses = rows.some(({ thread }) => thread.pid !== rows[0].thread.pid);
+  const hasInnerPids = rows.some(({ thread }) => (thread.innerPid ?? thread.pid) !== thread.pid);
+  const pidsSayMore = hasInnerPids || (severalProcesses && rows.some(({ thread }) => thread.pid !== thread.tid));
   const severalContainers = rows.some((row) => row.thread.container !== rows[0].thread.container);
   const onlyOne = (row: ThreadRow): boolean => row.threads.length === 1;
   printTable(page, rows, [
@@ -118,9 +135,9 @@ export function printThreadRows(page: Page, profile: Profile, rows: readonly Thr
         kind: 'name',
         cell: (row) => containerLabel(profile, row.thread.container),
       },
-    (by === 'process' || (by === 'thread' && (severalProcesses || rows.some((row) => row.thread.innerPid)))) && {
+    (by === 'process' || (by === 'thread' && pidsSayMore)) && {
       header: 'PID',
-      optional: by === 'thread',
+      optional: by === 'thread' && !hasInnerPids,
       cell: ({ thread }) => idsOf(thread.pid, thread.innerPid),
     },
     by === 'thread' && { header: 'TID', cell: ({ thread }) => idsOf(thread.tid, thread.innerTid) },
@@ -150,8 +167,16 @@ export function printThreadRows(page: Page, profile: Profile, rows: readonly Thr
       optional: true,
       cell: (row) => stateBar([row.runningNs, row.runnableNs, row.blockedNs], wholeNs(row), 10),
     },
-    { header: 'MOSTLY', kind: 'path', cell: (row) => mostly(profile, row) },
+    { header: profile.meta.hasOffCpu ? 'MOSTLY' : 'MOSTLY IN', kind: 'name', cell: (row) => mostly(profile, row) },
   ]);
+}
+
+/** Puts the threads of a pool together, where the first of them stood. */
+function withKin(rows: readonly ThreadRow[]): ThreadRow[] {
+  const pools = new Map<string, ThreadRow[]>();
+  for (const row of rows)
+    entryOf(pools, `${isMostlyIdle(row)} ${groupKey(row.thread, NONE, 'pool')}`, () => []).push(row);
+  return [...pools.values()].flatMap((pool) => pool.sort((a, b) => a.thread.tid - b.thread.tid));
 }
 
 export const threadsView: View<ThreadsData> = {
@@ -176,18 +201,21 @@ export const threadsView: View<ThreadsData> = {
   },
 
   print(page, profile, options) {
-    const by = chosenGrouping(THREAD_GROUPINGS, options) ?? 'thread';
+    const limit = tableLimit(page, options);
+    const isBusy = (row: ThreadGroup): boolean => row.wallNs > 0 || row.value > 0;
+    const asked = chosenGrouping(THREAD_GROUPINGS, options);
+    // One large pool would push every other thread off the screen.
+    const crowded = options.limit === undefined && limit > 0 && threadGroups(profile).filter(isBusy).length > limit;
+    const by = asked ?? (crowded ? 'pool' : 'thread');
     const containers = by === 'container' ? [] : containerRows(profile);
     if (containers.length > 0) printThreadRows(page, profile, containers, 'container');
     page.gap();
     const all = threadTable(profile, by);
-    const [rows, rest] = limited(
-      all.filter((row) => row.wallNs > 0 || row.value > 0),
-      tableLimit(page, options),
-    );
-    printThreadRows(page, profile, rows, by);
+    const [rows, rest] = limited(all.filter(isBusy), limit);
+    printThreadRows(page, profile, by === 'thread' ? withKin(rows) : rows, by);
     page.gap();
     const nouns = [by, by === 'process' ? 'processes' : `${by}s`];
+    if (crowded && !asked) page.paragraph('Threads of one pool share a row. --by thread lists each.', 'dim');
     printLeftOut(page, rest.length, nouns, formatDuration(sumOf(rest, (row) => row.wallNs)));
     const idle = all.filter((row) => row.wallNs === 0 && row.foldedNs > 0).length;
     if (idle > 0) page.paragraph(`Left out: ${plural(idle, nouns[0], nouns[1])} with nothing but idle time.`, 'dim');

@@ -36,18 +36,31 @@ interface Line {
   readonly guide: string;
   /** The guide of the lines below it. */
   readonly below: string;
+  /** How many kernel frames lead to this one with no line of their own. */
+  readonly passed?: number;
 }
 
 /** Only a fork indents, so that a long chain of single calls stays on the screen. */
-function linesOf(root: CallNode, least: number): { lines: Line[]; cut: CallNode[] } {
+function linesOf(root: CallNode, least: number, brief: boolean): { lines: Line[]; cut: CallNode[] } {
   const lines: Line[] = [];
   const cut: CallNode[] = [];
   const pending: Line[] = [{ node: root, guide: '', below: '' }];
   for (let line = pending.pop(); line; line = pending.pop()) {
     const { node, below } = line;
-    if (node !== root) lines.push(line);
     const shown = node.children.filter((child) => Math.abs(child.total) >= least);
     for (const child of node.children) if (Math.abs(child.total) < least) cut.push(child);
+    const [only] = shown;
+    if (
+      brief &&
+      node.kind === 'kernel' &&
+      shown.length === 1 &&
+      only.kind === 'kernel' &&
+      only.total >= node.total * 0.98
+    ) {
+      pending.push({ ...line, node: only, passed: (line.passed ?? 0) + 1 });
+      continue;
+    }
+    if (node !== root) lines.push(line);
     for (let index = shown.length - 1; index >= 0; index--) {
       const [branch, trunk] = shown.length === 1 ? ['', ''] : index === shown.length - 1 ? ['└ ', '  '] : ['├ ', '│ '];
       pending.push({ node: shown[index], guide: below + branch, below: below + trunk });
@@ -81,7 +94,8 @@ export const treeView: View<TreeData> = {
     const { unit, total } = metricData(profile);
     const { minPercent = DEFAULT_MIN_PERCENT } = options;
     const root = treeOf(profile, options);
-    const { lines, cut } = linesOf(root, (total * minPercent) / 100);
+    const brief = page.screen.height !== undefined && minPercent > 0 && !options.inverted;
+    const { lines, cut } = linesOf(root, (total * minPercent) / 100, brief);
     const [rows, rest] = limited(lines, options.limit);
     printTable(page, rows, [
       { header: 'TOTAL', cell: ({ node }) => formatValue(node.total, unit) },
@@ -96,7 +110,7 @@ export const treeView: View<TreeData> = {
       {
         header: options.inverted ? 'FUNCTION, THEN ITS CALLERS' : 'FUNCTION',
         kind: 'name',
-        cell: ({ node, guide }) => guide + node.name,
+        cell: ({ node, guide, passed }) => guide + (passed ? `(${plural(passed, 'kernel frame')}) ` : '') + node.name,
       },
     ]);
     page.gap();

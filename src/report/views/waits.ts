@@ -1,7 +1,7 @@
 import type { HistogramBucket } from '../../aggregate/histogram';
 import { sampleTimes } from '../../aggregate/metrics';
 import { sum, sumOf } from '../../aggregate/tally';
-import { waitLabel } from '../../aggregate/wait-state';
+import { shortWaitLabel, waitLabel } from '../../aggregate/wait-state';
 import { type WaitRow, waitTable } from '../../aggregate/waits';
 import { type Profile, STATE_NAMES, type StateName, type WaitReason } from '../../profile/model';
 import { formatCount, formatDuration, formatPercent } from '../../text/quantities';
@@ -58,7 +58,11 @@ export function printWaitRows(page: Page, profile: Profile, rows: readonly WaitR
     {
       header: 'WAITING FOR',
       kind: 'path',
-      cell: (row) => ({ text: waitLabel(row) + (row.idle ? ' (idle)' : ''), style: STATE_STYLES[row.state] }),
+      cell: (row) => ({
+        text: waitLabel(row) + (row.idle ? ' (idle)' : ''),
+        short: shortWaitLabel(row),
+        style: STATE_STYLES[row.state],
+      }),
     },
     { header: 'IN', kind: 'name', cell: waiters },
   ]);

@@ -80,8 +80,14 @@ export const wakersView: View<WakersData> = {
   },
 
   print(page, profile, { limit = DEFAULT_PAIRS }) {
-    const [rows, rest] = limited(wakerTable(profile), limit);
-    if (rows.length === 0) page.paragraph(whyNone(profile, 'wake-ups', '--locks'));
+    const all = wakerTable(profile);
+    const ranOut = ({ wait, waker }: WakeupRow): boolean =>
+      limit !== 0 && profile.waits[wait]?.reason === 'sleep' && profile.threads[waker.threads[0]].role === 'interrupt';
+    const [rows, rest] = limited(
+      all.filter((row) => !ranOut(row)),
+      limit,
+    );
+    if (all.length === 0) page.paragraph(whyNone(profile, 'wake-ups', '--locks'));
     const chains = chainsOf(profile, rows);
     for (const [index, { sleeper, waker, wait, ns, count }] of rows.entries()) {
       page.line({ text: formatDuration(ns), style: 'bold' }, ` in ${plural(Math.max(1, count), 'wait')}  `, {
@@ -97,6 +103,11 @@ export const wakersView: View<WakersData> = {
       }
       page.gap();
     }
+    if (rows.some(({ wait }) => profile.waits[wait]?.reason === 'lock')) {
+      page.paragraph('The waker of a lock is only its last holder. --view locks blames each for its share.', 'dim');
+    }
+    const sleptNs = sumOf(all.filter(ranOut), (row) => row.ns);
+    if (sleptNs > 0) page.paragraph(`Left out: ${formatDuration(sleptNs)} of sleeps that a [timer] ended.`, 'dim');
     printLeftOut(page, rest.length, ['pair'], formatDuration(sumOf(rest, (row) => row.ns)));
   },
 };

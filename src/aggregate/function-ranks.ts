@@ -1,0 +1,98 @@
+import { basename } from 'node:path';
+import { NONE, type Profile, type ProfileFunction } from '../profile/model';
+import { perStackTable } from './memo';
+
+/** How much a function's name tells the programmer about what a thread is doing, from least to most. */
+const SYSTEM = 0;
+export const C_LIBRARY = 1;
+const RUNTIME = 2;
+const OWN_UNNAMED = 3;
+const PLUMBING = 4;
+export const OWN = 5;
+
+const C_LIBRARY_FILE = /^(lib(c|m|pthread|rt|dl|gcc_s)[.-]|ld-|\[vdso\]|linux-vdso)/;
+
+const RUNTIME_FILE = new RegExp(
+  `^(${[
+    'lib(stdc\\+\\+|c\\+\\+|std-|jemalloc|tcmalloc|mimalloc|uv|event|glib|gomp|ssl|crypto|z\\.)',
+    '(lib)?(mono|node|python|ruby|perl)(js|-sgen|sgen|-boehm|-native)?([-.\\d]|$)',
+    'lib(jvm|java|jli|nio|net|coreclr|clrjit)\\.',
+    'java$|dotnet$|(lib)?(mscorlib|System)\\.',
+  ].join('|')})`,
+);
+
+/** The C library's entry points and ways to wait, which a static program has in its own file. */
+const C_LIBRARY_NAME = new RegExp(
+  `^(${[
+    '_start|start_thread|clone3?|syscall|__(?!main__).*|_(IO|dl|int)_.*|(pthread|futex|lll|sem)_.*',
+    '(clock_nano|nano|u)?sleep|p?(read|write)(v|64)?|(recv|send)(from|to|msg)?|accept4?|connect',
+    'p?poll|p?select|epoll_p?wait|f(data)?sync|flock|fcntl(64)?|wait(pid|id|4)?|malloc|free|.*@plt',
+  ].join('|')})$`,
+);
+
+/** Standard libraries that are compiled into the program, and the glue of virtual machines. */
+const RUNTIME_NAME = new RegExp(
+  `^(${[
+    // C++ and Rust
+    '<?(std|core|alloc|absl|boost|folly|parking_lot(_core)?|tokio|mio)::|operator (new|delete)',
+    // Go
+    '(runtime|syscall|sync|time|os|io|net|bufio)\\.|(runtime|internal|sync)/',
+    // Mono and .NET
+    '\\(wrapper |(System|Mono|Microsoft)[._]|Interop[./:]|wrapper_|.*[Tt]rampoline',
+    // The JVM
+    '(\\S+ )?(java|javax|jdk|sun)[./]|Interpreter$|call_stub|StubRoutines|[iv]table (stub|chunks)|I2C/C2I',
+    // V8
+    '(Builtins?|BytecodeHandler|Stub|RegExp)[:_]|.* node:',
+    // CPython
+    'py::.*(/lib/python[\\d.]+/(?!(site|dist)-packages)|<frozen )',
+    // PostgreSQL waits for everything through these.
+    '(WaitEventSetWait(Block)?|WaitLatch(OrSocket)?|SetLatch|PGSemaphore(Lock|Unlock)|pg_f(data)?sync|pg_usleep)$',
+    '(ProcSleep|ProcWakeup|ProcLockWakeup|WaitOnLock|LockAcquire(Extended)?|LWLock[A-Z]\\w+)$',
+  ].join('|')})`,
+);
+
+const RUNTIME_SOURCE = /^node:|^<frozen |\/lib\/python[\d.]+\/(?!(site|dist)-packages)|^\/usr\/include\//;
+
+const PLUMBING_VERBS =
+  /sleep|delay|read|write|recv|receive|send|lock|wait|poll|acquire|release|call|sync|notify|signal|wake/i;
+const PLUMBING_WORDS = new RegExp(
+  `^(?:${PLUMBING_VERBS.source}|${[
+    'un|try|timed|do|my|x|safe|raw|sys|os|slow|blocking|scoped|guard|for|on|up|one|all|full|fully|exact|exactly',
+    'mutex|rw|spin|cond|condvar|futex|sem|semaphore|fd|sock|socket|message|msg|bytes|remote|rpc|ms|us|ns|seconds?',
+  ].join('|')}|[^a-z])+$`,
+  'i',
+);
+
+/** A name such as `sleep_ms` or `Mutex::Lock` says how a thread waits, never why. Its callers say that. */
+function isPlumbing(name: string): boolean {
+  return name.length <= 32 && PLUMBING_WORDS.test(name) && PLUMBING_VERBS.test(name);
+}
+
+function rankOf(func: ProfileFunction, file: string): number {
+  if (func.kind === 'kernel' || func.kind === 'marker') return SYSTEM;
+  if (func.kind === 'native' && (C_LIBRARY_FILE.test(file) || C_LIBRARY_NAME.test(func.name))) {
+    return func.unnamed ? SYSTEM : C_LIBRARY;
+  }
+  const inRuntime =
+    (func.kind === 'native' && RUNTIME_FILE.test(file)) ||
+    RUNTIME_NAME.test(func.name) ||
+    func.fullName.startsWith('(wrapper ') ||
+    RUNTIME_SOURCE.test(func.sourceFile);
+  if (inRuntime) return func.unnamed ? SYSTEM : RUNTIME;
+  if (func.unnamed) return OWN_UNNAMED;
+  return isPlumbing(func.name) ? PLUMBING : OWN;
+}
+
+export const functionRanks = perStackTable((profile): Uint8Array => {
+  const files = profile.modules.map((module) => basename(module.path));
+  return Uint8Array.from(profile.functions, (func) => rankOf(func, func.module === NONE ? '' : files[func.module]));
+});
+
+/** For each function: 2 in the program's own code, 1 in a runtime's, and 0 in the C library or the kernel. */
+export function codeLayers(profile: Profile): Uint8Array {
+  const ranks = functionRanks(profile);
+  const inRuntime = profile.modules.map(({ path }) => RUNTIME_FILE.test(basename(path)));
+  return ranks.map((rank, func) => {
+    return rank >= OWN_UNNAMED ? 2 : Number(rank === RUNTIME || inRuntime[profile.functions[func].module] === true);
+  });
+}
