@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { describeWithBpf } from '../support/bpf';
@@ -79,12 +79,19 @@ function expectWhole(stacks: Stack[], leaf: RegExp, whole: RegExp) {
 
 async function attachTo(program: string, args: string[]) {
   const running = start(program, [...args, '60'], { cwd: scratch });
-  onTestFinished(async () => {
-    await running.stop();
-    rmSync(`/tmp/.java_pid${running.pid}`, { force: true });
-  });
+  onTestFinished(async () => void (await running.stop()));
   await until(() => running.output.stdout.includes('ready'), `${program} to start`);
   return record('-p', running.pid, '-d', 1);
+}
+
+/** Attaches to a command that is pid 1 of its own namespace, and whose private /tmp holds the build products. */
+async function attachInContainer(command: string, isReady: (pid: number, stdout: string) => unknown) {
+  const script = `mount -t tmpfs none /tmp && cp *.exe *.class /tmp 2>/dev/null; cd /tmp && exec env ${command}`;
+  const running = start('unshare', ['--pid', '--kill-child', '--mount-proc', 'sh', '-c', script], { cwd: scratch });
+  onTestFinished(async () => void (await running.stop()));
+  const pid = () => Number(readFileSync(`/proc/${running.pid}/task/${running.pid}/children`, 'utf8'));
+  await until(() => pid() && isReady(pid(), running.output.stdout), `${command} to start`);
+  return record('--off-cpu', '-p', pid(), '-d', 1);
 }
 
 const C_START = ['_start', '__libc_start_main', '__libc_start_call_main'];
@@ -130,11 +137,10 @@ describeWithBpf('stacks of real runtimes', () => {
       expectTruth(stacks, truths((await running.done).stderr), ['Gated:Main', 'Service:Main']);
     });
 
-    it('attached: code that is not in the map yet has names', async () => {
-      const running = start('mono', ['--jitmap', service, 60], { env: MONO_ENV });
-      onTestFinished(async () => void (await running.stop()));
-      await until(() => existsSync(`/tmp/perf-${running.pid}.map`), 'Mono to start');
-      const { stacks } = await record('--off-cpu', '-p', running.pid, '-d', 1);
+    it('in a container: code that is not in the map yet has names', async () => {
+      const { stacks } = await attachInContainer('MONO_DEBUG=disable_omit_fp mono --jitmap Service.exe 60', (pid) =>
+        existsSync(`/proc/${pid}/root/tmp/perf-1.map`),
+      );
       expect(timeIn(stacks, /Service:ReadCache/)).toBeGreaterThan(0);
       expect(timeIn(stacks, /unnamed JIT/) / timeIn(stacks, /Service:/)).toBeLessThan(0.01);
     });
@@ -154,7 +160,7 @@ describeWithBpf('stacks of real runtimes', () => {
   });
 
   describe('Java', () => {
-    const flags = ['-XX:-Inline', '-Xbatch', '-cp', scratch];
+    const flags = ['-XX:-Inline', '-Xbatch'];
     // main runs once, so it may still be interpreted.
     const whole = sequence(
       'clone3',
@@ -171,15 +177,12 @@ describeWithBpf('stacks of real runtimes', () => {
     beforeAll(() => void execFileSync('javac', ['-d', scratch, join(SOURCES, 'Orders.java')]));
 
     it('launched', async () => {
-      expectWhole((await record('--', 'java', ...flags, 'Orders', 1.5)).stacks, /Orders\.price/, whole);
+      expectWhole((await record('--', 'java', ...flags, '-cp', scratch, 'Orders', 1.5)).stacks, /Orders\.price/, whole);
     });
 
-    it('attached', async () => {
-      expectWhole(
-        (await attachTo('java', ['-XX:+PreserveFramePointer', ...flags, 'Orders'])).stacks,
-        /Orders\.price/,
-        whole,
-      );
+    it('attached, in a container', async () => {
+      const command = `java -XX:+PreserveFramePointer ${flags.join(' ')} Orders 60`;
+      expectWhole((await attachInContainer(command, (_, stdout) => stdout)).stacks, /Orders\.price/, whole);
     });
   });
 
