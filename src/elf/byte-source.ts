@@ -49,6 +49,8 @@ export function descriptorSource(fd: number): ByteSource {
         if (count === 0) throw new ElfError('the file shrank while it was being read');
         filled += count;
       }
+      // Bytes of a file that was written over would give another program's names and rules.
+      if (fstatSync(fd).mtimeMs !== status.mtimeMs) throw new ElfError('the file changed after it was opened');
       return bytes;
     },
   };

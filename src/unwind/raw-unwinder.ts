@@ -14,6 +14,12 @@ import {
 /** A value that is not known. It spreads through arithmetic, and fails every comparison. */
 const UNKNOWN = Number.NaN;
 const JIT_RULE = ruleOfKind(RuleKind.framePointer);
+const TRAMPOLINE_RULE: Rule = {
+  ...ruleOfKind(RuleKind.register),
+  baseRegister: RSP,
+  cfaOffset: 16,
+  returnAddressOffset: -8,
+};
 
 type Step = 'caller' | 'root' | 'cut';
 
@@ -33,7 +39,7 @@ export function unwindRawStack(
     const { fileId } = mapping;
     if (fileId === 0) {
       frames.push({ fileId, offset: address });
-      step = walker.step(JIT_RULE);
+      step = mapping.holdsTrampolines ? walker.leaveTrampoline() : walker.step(JIT_RULE);
     } else {
       const offset = address - mapping.start + mapping.fileOffset;
       frames.push({ fileId, offset });
@@ -72,6 +78,11 @@ class StackWalker {
       default:
         return this.followRule(rule);
     }
+  }
+
+  /** The size of the frame is known only at the trampoline's call. */
+  leaveTrampoline(): Step {
+    return this.interrupted ? 'cut' : this.followRule(TRAMPOLINE_RULE);
   }
 
   private followFramePointer(): Step {

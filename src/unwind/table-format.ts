@@ -80,6 +80,8 @@ export interface CodeMapping {
   readonly fileOffset: number;
   /** 0 for code that is in no file. */
   readonly fileId: number;
+  /** In no file, and filled with CPython's trampolines: `sub rsp, 8; call rcx`, with no frame pointer. */
+  readonly holdsTrampolines?: boolean;
 }
 
 /** A caller's position is its return address less one, so that it lies inside the call. */

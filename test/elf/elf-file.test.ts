@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { closeSync, openSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, rmSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { ElfError, ElfFile, type Section } from '../../src/elf/elf-file';
@@ -63,6 +63,18 @@ describe('ElfFile', () => {
     truncateSync(path, 100);
     expect(() => readFullSymbols(elf)).toThrow(ElfError);
     closeSync(fd);
+  });
+
+  it('refuses a file that was written over after it was opened, but not one that was deleted', () => {
+    const path = join(directory, 'changing');
+    writeFileSync(path, readFileSync(FRAMES_BUILDS.pie()));
+    utimesSync(path, 1, 1);
+    const before = openElf(path);
+    writeFileSync(path, readFileSync(FRAMES_BUILDS.lld()));
+    const after = openElf(path);
+    rmSync(path);
+    expect(() => before.read(0, 64)).toThrow('changed after it was opened');
+    expect(after.read(0, 64)).toHaveLength(64);
   });
 });
 

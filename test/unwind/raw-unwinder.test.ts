@@ -5,10 +5,11 @@ import { RowList } from '../../src/unwind/row-list';
 import { derivedRule, type Rule, RuleSet, ruleOfKind } from '../../src/unwind/rules';
 import { RuleKind } from '../../src/unwind/table-format';
 
-const [FILE, JIT, STACK] = [0x10000, 0x20000, 0x7000];
+const [FILE, JIT, TRAMPOLINES, STACK] = [0x10000, 0x20000, 0x30000, 0x7000];
 const mappings = [
   { start: FILE, end: FILE + 0x1000, fileOffset: 0, fileId: 1 },
   { start: JIT, end: JIT + 0x1000, fileOffset: 0, fileId: 0 },
+  { start: TRAMPOLINES, end: TRAMPOLINES + 0x1000, fileOffset: 0, fileId: 0, holdsTrampolines: true },
 ];
 const LEAF = derivedRule(RSP, 8, 0);
 const ROOT = ruleOfKind(RuleKind.root);
@@ -47,6 +48,11 @@ describe('unwindRawStack', () => {
     ['leads to no code', { [RBP]: STACK }, [0, 0x999]],
   ])('cuts the stack where rbp %s', (_, registers, words) => {
     expect(unwind([ROOT], { [PC]: JIT, ...registers }, words)).toEqual([JIT, 'cut']);
+  });
+
+  it("steps over CPython's trampolines, which keep no frame pointer", () => {
+    expect(unwind([LEAF, ROOT], {}, [TRAMPOLINES + 6, 0, FILE + 0x101])).toEqual([0, TRAMPOLINES + 5, 0x100, 'root']);
+    expect(unwind([ROOT], { [PC]: TRAMPOLINES, [RBP]: STACK }, [0, FILE + 1])).toEqual([TRAMPOLINES, 'cut']);
   });
 
   it('knows a scratch register only in the innermost frame', () => {

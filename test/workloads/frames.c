@@ -29,7 +29,7 @@ FRAME static void frameless_leaf(void) {
 }
 
 FRAME static void work(void) {
-  struct timespec now, nap = {asleep * 1000, once ? 1 : 8000000};
+  struct timespec now, nap = {asleep * 1000, once ? 1 : 20000000};
   for (int i = 0; i < (once ? 1 : 4000); i++) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     frameless_leaf();
@@ -91,7 +91,7 @@ static void (*generated_code)(void (*)(void));
 FRAME static void through_jit(void) { generated_code(plain); KEEP(0); }
 
 FRAME static int brief_child(void *unused) {
-  nanosleep(&(struct timespec){0, once ? 1 : 20000000}, unused);
+  nanosleep(&(struct timespec){0, once ? 1 : 50000000}, unused);
   _exit(0);
 }
 
@@ -110,7 +110,7 @@ FRAME static void in_clone(void) {
 
 FRAME static void in_spawn(void) {
   pid_t child;
-  if (posix_spawn(&child, "/bin/sleep", NULL, NULL, (char *[]){"sleep", "0.01", NULL}, environ) == 0)
+  if (posix_spawn(&child, "/bin/sleep", NULL, NULL, (char *[]){"sleep", once ? "0" : "0.05", NULL}, environ) == 0)
     waitpid(child, NULL, 0);
   KEEP(0);
 }
