@@ -31,7 +31,7 @@ export const unprofiled: Profiler = () => attached([], () => true);
 export function wallprofWith(...flags: string[]): Profiler {
   return (pids, outputPath) => {
     const recorder = launch(process.execPath, [WALLPROF, 'record', ...flags, '-p', pids.join(), '-o', outputPath]);
-    return attached([recorder], ({ output }) => /recording/i.test(output.stderr));
+    return attached([recorder], ({ output }) => /^Recording /m.test(output.stderr));
   };
 }
 

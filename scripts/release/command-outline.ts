@@ -45,7 +45,7 @@ const SUGGESTIONS_BY_VALUE_NAME: readonly (readonly [RegExp, Suggestions])[] = [
   [/^[pt]id/i, 'pids'],
   [/^user/i, 'users'],
   [/^command/i, 'commands'],
-  [/file|path|dir|^out|^before$|^after$/i, 'files'],
+  [/file|path|dir|fifo|^out|^before$|^after$/i, 'files'],
 ];
 
 function suggestionsFor(valueName: string, choices: readonly string[] | undefined): Suggestions {
