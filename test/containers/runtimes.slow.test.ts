@@ -165,6 +165,9 @@ describeWithBpf('real container runtimes', () => {
   });
 
   it('says first that a container with --cpus 0.2 is throttled by its quota', async () => {
+    // A container that cannot even get its quota from a busy machine is never throttled.
+    sandbox.setCpuWeight(50);
+    onTestFinished(() => sandbox.setCpuWeight(1));
     await run('docker', 'limited', ['/app/crowd', '60'], ['--network=none', '--cpus', '0.2']);
     onTestFinished(() => sandbox.run(['docker', 'rm', '--force', 'limited']));
     const { path } = await recordInSandbox(sandbox, ['--container', 'limited', '-d', 3]);

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { cgroupMounts, cgroupTree } from '../../src/host/cgroups';
 import { type Outcome, ROOT, start, until, WALLPROF } from './programs';
@@ -102,6 +102,15 @@ export async function openSandbox({ privateNetwork = false } = {}) {
       const started = sandbox.start(inCgroups(directories, ['sh', '-c', 'echo $$; exec "$@"', 'sh', ...command]));
       await until(() => started.output.stdout, `${command[0]} to start`);
       return { ...started, innerPid: Number.parseInt(started.output.stdout, 10) };
+    },
+
+    /** The sandbox's claim on a busy machine's CPUs, as a multiple of one process's. */
+    setCpuWeight(multiple: number): void {
+      for (const cgroup of cgroups) {
+        for (const [file, usual] of Object.entries({ 'cpu.shares': 1024, 'cpu.weight': 100 })) {
+          if (existsSync(join(cgroup, file))) writeFileSync(join(cgroup, file), String(usual * multiple));
+        }
+      }
     },
 
     /** Ends every process inside. */
