@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
       depth--;
     } else if (now.rsp == before.rsp - 8) {
       word top = peek(now.rsp);
-      if (top > before.rip && top <= before.rip + LONGEST_CALL && top != now.rip) add_caller(top, now.rsp, top - 1);
+      if (top > before.rip && top <= before.rip + LONGEST_CALL) add_caller(top, now.rsp, top - 1);
     }
     if (is_new(now.rip)) print_step(&now);
     delivered = WSTOPSIG(status) == SIGUSR1 ? SIGUSR1 : 0;
