@@ -72,6 +72,7 @@ function paint({ cells, columns, rows, look, scale }) {
     if (rise > 0) fill(0, Math.round(height * (1 - rise)), width, height - Math.round(height * (1 - rise)));
     else if (reach > 0) fill(0, 0, Math.round(width * reach), height);
     else if (character === '─' || character === '━') fill(0, 9, width, character === '─' ? 1 : 3);
+    else if (character === '╸') fill(0, 9, width / 2, 3);
     else if (character === '│' || character === '┃') fill(4, 0, character === '│' ? 1 : 3, height);
     else if (character === '┴') {
       fill(0, 9, width, 1);

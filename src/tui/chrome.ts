@@ -7,7 +7,7 @@ import { type Profile, STATE_NAMES } from '../profile/model';
 import { formatPercent, formatValue, plural } from '../text/quantities';
 import { clip } from '../text/width';
 import { type Bar, banded, hint, promptBar } from './drawing/bar';
-import { clipLine, gap, joined, type Line, lineWidth, run, span } from './drawing/line';
+import { clipLine, gap, joined, type Line, lineWidth, run, type Size, span } from './drawing/line';
 import { IDLE_GLYPH } from './drawing/meters';
 import type { Theme } from './drawing/theme';
 import { bindingsIn, keyNames, keyOf, type Mode } from './keys';
@@ -22,7 +22,11 @@ import { derived, measured, metricTitle, type Subject, shownProfile, viewsOf } f
 import { activePane, type Narrowing, type Prompt, VIEWS, type ViewName } from './state';
 
 export const TABS_ROW = 1;
-export const HEADER_ROWS = 3;
+
+/** A tall terminal can spare a blank row. */
+export function headerRows({ height }: Size): number {
+  return height >= 32 ? 4 : 3;
+}
 
 export function modeOf(feed: Feed): Mode {
   return feed.baseline ? 'diff' : feed.live ? 'live' : 'file';
@@ -160,12 +164,10 @@ function lensBar(subject: Subject, width: number, theme: Theme): Bar {
   return { left, right: lineWidth(left) + lineWidth(key) < width ? key : [] };
 }
 
-export function headerBars(subject: Subject, width: number, theme: Theme): Bar[] {
-  return [
-    banded(titleBar(subject, width, theme), width, theme),
-    banded(tabBar(subject, width, theme), width, theme),
-    lensBar(subject, width, theme),
-  ];
+export function headerBars(subject: Subject, size: Size, theme: Theme): Bar[] {
+  const { width } = size;
+  const bands = [titleBar, tabBar].map((bar) => banded(bar(subject, width, theme), width, theme));
+  return [...bands, lensBar(subject, width, theme), { left: [] }].slice(0, headerRows(size));
 }
 
 const PROMPTS: Readonly<Record<Prompt['purpose'], string>> = {

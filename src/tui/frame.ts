@@ -1,4 +1,4 @@
-import { footerBar, HEADER_ROWS, headerBars } from './chrome';
+import { footerBar, headerBars, headerRows } from './chrome';
 import { banded } from './drawing/bar';
 import { block, type Size } from './drawing/line';
 import type { Theme } from './drawing/theme';
@@ -8,14 +8,14 @@ import type { Frame } from './screen';
 import type { Subject } from './shown';
 
 /** The pane's part of a terminal. */
-export function sceneOf({ feed, state }: Subject, { width, height }: Size): Scene {
-  return { feed, state, size: { width, height: Math.max(0, height - HEADER_ROWS - 1) } };
+export function sceneOf({ feed, state }: Subject, size: Size): Scene {
+  return { feed, state, size: { ...size, height: Math.max(0, size.height - headerRows(size) - 1) } };
 }
 
 export function drawFrame(subject: Subject, size: Size, theme: Theme): Frame {
   const scene = sceneOf(subject, size);
   return {
-    header: headerBars(subject, size.width, theme),
+    header: headerBars(subject, size, theme),
     body: block(paneOf(subject).draw(scene, theme), scene.size),
     footer: banded(footerBar(subject, size.width, theme), size.width, theme),
   };

@@ -4,7 +4,6 @@ import { errorMessage } from '../errors';
 import type { Notice, Profile } from '../profile/model';
 import type { ProfileSource, SourceEvent } from '../profile/source';
 import { Annotator } from './annotator';
-import { HEADER_ROWS } from './chrome';
 import { CommandOutput } from './command-output';
 import { hint } from './drawing/bar';
 import { block, type Size, span } from './drawing/line';
@@ -16,7 +15,7 @@ import type { Feed } from './pane';
 import { emptyNote } from './panes/pieces';
 import { exportShown, saveRecording } from './saving';
 import type { Frame } from './screen';
-import { metricChoices, type Subject, viewsOf } from './shown';
+import { isLarge, metricChoices, type Subject, viewsOf } from './shown';
 import { INITIAL_STATE, type UiState, withMessage } from './state';
 import type { Input } from './terminal/input';
 import { type Effect, mayRecompute, update } from './update';
@@ -35,15 +34,9 @@ export interface SessionOptions {
 
 const MOST_NOTICES = 100;
 const OUTPUT_REDRAW_MS = 200;
-/** Rows and stacks. Below this, everything is worked out faster than a key repeats. */
-const LARGE_PROFILE = 30_000;
 /** A live profile that takes longer than this to draw is replaced less often, so that keys still get their turn. */
 const EASY_DRAW_MS = 60;
 const REST_PER_DRAW = 10;
-
-function isLarge({ samples, stacks, timeline }: Profile): boolean {
-  return samples.length + stacks.length + timeline.length > LARGE_PROFILE;
-}
 
 /** Every view, and the flame graph in each metric and upside down. */
 function likelyNext({ feed }: Subject): Partial<UiState>[] {
@@ -96,12 +89,12 @@ export class Session extends EventEmitter<{ change: [] }> implements PacedScreen
   draw(size: Size, theme: Theme): Frame {
     const subject = this.subject();
     if (subject) return this.drawTimed(subject, size, theme);
-    const paneSize = { ...size, height: size.height - HEADER_ROWS - 1 };
+    const paneSize = { ...size, height: size.height - 2 };
     const note = [this.feed.ended ?? 'Taking the first samples…', this.feed.notices.at(-1)?.message ?? '']
       .join(' ')
       .trim();
     return {
-      header: [{ left: [span(' wallprof', theme.key)] }, { left: [] }, { left: [] }],
+      header: [{ left: [span(' wallprof', theme.key)] }],
       body: block(emptyNote(note, paneSize, theme), paneSize),
       footer: { left: [], right: hint(keyOf('quit'), 'quit', theme) },
     };

@@ -26,6 +26,13 @@ export function derived<Result>(source: object, key: string, compute: () => Resu
   return result;
 }
 
+/** Below this many rows and stacks, everything is worked out faster than a key repeats. */
+const LARGE_PROFILE = 30_000;
+
+export function isLarge({ samples, stacks, timeline }: Profile): boolean {
+  return samples.length + stacks.length + timeline.length > LARGE_PROFILE;
+}
+
 /** A diff has only the views that can show a change. */
 export function viewsOf(feed: Feed): readonly ViewName[] {
   return feed.baseline ? ['flame', 'functions', 'tree'] : VIEWS;

@@ -1,6 +1,6 @@
 import { EXPORTERS, exporterForPath } from '../report/export';
 import { literalPattern } from '../text/shell';
-import { HEADER_ROWS, modeOf, TABS_ROW, tabAt } from './chrome';
+import { headerRows, modeOf, TABS_ROW, tabAt } from './chrome';
 import type { Size } from './drawing/line';
 import { sceneOf } from './frame';
 import { type Action, actionFor } from './keys';
@@ -151,7 +151,7 @@ function answerPrompt(scene: Scene, { purpose, text }: Prompt, input: Input): Up
   };
 }
 
-function followPointer(scene: Scene, input: Extract<Input, { type: 'click' | 'drag' | 'wheel' }>): UiState {
+function followPointer(scene: Scene, input: Extract<Input, { type: 'click' | 'drag' | 'wheel' }>, paneY: number): UiState {
   let { state } = scene;
   if (input.type === 'wheel') {
     for (let row = 0; row < WHEEL_ROWS; row++) state = act({ ...scene, state }, input.direction < 0 ? 'up' : 'down');
@@ -159,7 +159,7 @@ function followPointer(scene: Scene, input: Extract<Input, { type: 'click' | 'dr
   }
   const tab = input.type === 'click' && input.y === TABS_ROW ? tabAt(scene, scene.size.width, input.x) : undefined;
   if (tab) return showView(scene, tab);
-  const pointed = input.y >= HEADER_ROWS && paneOf(scene).point?.(scene, { ...input, y: input.y - HEADER_ROWS });
+  const pointed = input.y >= paneY && paneOf(scene).point?.(scene, { ...input, y: input.y - paneY });
   return pointed ? { ...pointed, moved: state.moved || movesSelection(state, pointed) } : state;
 }
 
@@ -180,7 +180,7 @@ export function update({ feed, state: before }: Subject, input: Input, size: Siz
   if (input.type === 'key' && input.key === 'ctrl-c') return { state, effect: { type: 'quit' } };
   if (state.prompt) return answerPrompt(scene, state.prompt, input);
   if (input.type === 'paste') return { state };
-  if (input.type !== 'key') return { state: followPointer(scene, input) };
+  if (input.type !== 'key') return { state: followPointer(scene, input, headerRows(size)) };
   const action = actionFor(input.key, activePane(state), modeOf(feed));
   if (action === 'quit' || action === 'clear') return { state, effect: { type: action } };
   return { state: action ? act(scene, action, input.key) : state };

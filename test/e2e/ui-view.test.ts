@@ -67,7 +67,10 @@ describe('wallprof view', () => {
 
   it('holds warnings back, restores the terminal after a crash, and says what happened', async () => {
     const fault = join(directory, 'fault.cjs');
-    writeFileSync(fault, "process.on('SIGUSR2', () => { throw new Error('planted fault'); }); process.on('SIGALRM', () => { console.error('a warning'); process.title = 'warned'; });");
+    writeFileSync(
+      fault,
+      "process.on('SIGUSR2', () => { throw new Error('planted fault'); }); process.on('SIGALRM', () => { console.error('a warning'); process.title = 'warned'; });",
+    );
     const shell = await open(undefined, { NODE_OPTIONS: `--require ${fault}` });
     const pid = shell.foregroundPid();
     process.kill(pid, 'SIGALRM');

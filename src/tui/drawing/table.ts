@@ -1,4 +1,4 @@
-import { fitLine, gap, type Line, restyled, run, span } from './line';
+import { fitLine, gap, type Line, lineWidth, restyled, run, span } from './line';
 import type { Theme } from './theme';
 
 export interface Column<Row> {
@@ -17,6 +17,21 @@ export interface Column<Row> {
 
 const MARGIN = 1;
 const GUTTER = 2;
+
+const ROWS_MEASURED = 40;
+/** Widths go in steps, so that the columns of a live table seldom move. */
+const WIDTH_STEP = 6;
+
+/** Keeps each titled column that has a `maxWidth` from growing beyond what the first rows need. */
+export function snug<Row, Each extends Column<Row>>(columns: readonly Each[], rows: readonly Row[]): Each[] {
+  return columns.map((column) => {
+    const { title, maxWidth } = column;
+    if (title === '' || maxWidth === undefined) return column;
+    const needed = Math.max(...rows.slice(0, ROWS_MEASURED).map((row) => lineWidth(column.cell(row, maxWidth))));
+    const forTheRest = rows.length > ROWS_MEASURED ? 2 * WIDTH_STEP : 0;
+    return { ...column, maxWidth: Math.min(maxWidth, Math.ceil(needed / WIDTH_STEP) * WIDTH_STEP + forTheRest) };
+  });
+}
 
 export function placeColumns<Each extends Column<never>>(
   all: readonly Each[],

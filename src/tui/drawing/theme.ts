@@ -1,5 +1,3 @@
-import { BLOCKED, RUNNABLE } from '../../profile/model';
-
 /** `0xRRGGBB`. */
 export type Rgb = number;
 
@@ -54,8 +52,8 @@ export interface Theme {
   readonly states: readonly Style[];
   /** What bars are made of. They differ in height or weight, so that colour is never all that tells states apart. */
   readonly stateGlyphs: readonly string[];
-  /** Behind a timeline's cells while their thread waits: two for each state, for neighbouring lanes. */
-  readonly laneTints?: Readonly<Record<number, readonly Rgb[]>>;
+  /** Behind a timeline's cells while their thread waits: two of each, for neighbouring lanes. */
+  readonly laneTints?: Readonly<Record<'runnable' | 'blocked' | 'lock', readonly Rgb[]>>;
   readonly band: Style;
   /** Absent without colour. */
   readonly flame?: FlamePalette;
@@ -97,7 +95,7 @@ export const DARK: Theme = {
   match: { fg: 0x14161a, bg: 0xffe95c },
   states: [{ fg: 0xffa25c }, { fg: 0xdc9cf7 }, { fg: 0x6cb2ff }],
   stateGlyphs: BAR_HEIGHTS,
-  laneTints: { [RUNNABLE]: [0x875faf, 0x7a55a3], [BLOCKED]: [0x2a66ad, 0x22558f] },
+  laneTints: { runnable: [0x875faf, 0x7a55a3], blocked: [0x1f5a94, 0x184a80], lock: [0x5fa5f5, 0x529aee] },
   band: { bg: 0x262a31 },
   flame: {
     ...FLAME_FILLS,
@@ -125,7 +123,7 @@ export const LIGHT: Theme = {
   match: { fg: 0x14161a, bg: 0xffe95c },
   states: [{ fg: 0xd45d00 }, { fg: 0x9a3fd1 }, { fg: 0x1268d3 }],
   stateGlyphs: BAR_HEIGHTS,
-  laneTints: { [RUNNABLE]: [0xe2c2f7, 0xd7aff5], [BLOCKED]: [0xb3d6ff, 0x97c5fb] },
+  laneTints: { runnable: [0xe2c2f7, 0xd7aff5], blocked: [0xc2deff, 0xa8cffd], lock: [0x3d8bea, 0x2f7fe0] },
   band: { bg: 0xeceef1 },
   flame: {
     ...FLAME_FILLS,

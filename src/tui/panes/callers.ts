@@ -6,7 +6,7 @@ import { NONE } from '../../profile/model';
 import { formatCount, formatPercent } from '../../text/quantities';
 import { span } from '../drawing/line';
 import { meter } from '../drawing/meters';
-import type { Column } from '../drawing/table';
+import { type Column, snug } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, functionNamed, metricTitle, shownProfile } from '../shown';
@@ -97,7 +97,7 @@ export const callersPane: Pane = listPane<Row>({
       span(func, theme.strong),
       span(`, ${metricTitle(shownProfile(scene).defaultMetric)}`),
     ];
-    return [heading(title, list.width, theme), ...tableLines(columnsOf(scene, list.rows, theme), list, cursor, theme)];
+    return [heading(title, list.width, theme), ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme)];
   },
   act: ({ state }, action, row) =>
     action === 'open' && row.role !== 'itself' ? withPanel(state, { name: 'callers', func: row.name }) : undefined,

@@ -6,8 +6,6 @@ import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import type { Scene } from '../pane';
 import { derived, narrowed } from '../shown';
 
-const LONGEST_LINE = 200;
-
 function markOf({ kind }: Finding, theme: Theme): [string, Style] {
   if (kind === 'deadlock') return [' ! ', theme.bad];
   if (kind === 'mostly waiting') return [' ! ', theme.warning];
@@ -25,7 +23,7 @@ export function findingLines(scene: Scene, theme: Theme): Line[] {
   const { size, state } = scene;
   const profile = narrowed({ ...scene, state: { ...state, showIdle: false } });
   const room = Math.floor(size.height / 4);
-  const width = Math.min(LONGEST_LINE, size.width - 4);
+  const width = size.width - 4;
   const lines: Line[] = [];
   for (const finding of room > 0 ? derived(profile, 'findings', () => findingsOf(profile)) : []) {
     const [mark, style] = markOf(finding, theme);

@@ -2,7 +2,7 @@ import { diffProfiles, type FunctionChange, type ProfileDiff } from '../../aggre
 import { STATE_NAMES } from '../../profile/model';
 import { span } from '../drawing/line';
 import { meter } from '../drawing/meters';
-import { placeColumns } from '../drawing/table';
+import { placeColumns, snug } from '../drawing/table';
 import { MONOCHROME, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, shownProfile } from '../shown';
@@ -71,7 +71,7 @@ function columnsOf(scene: Scene, theme: Theme): SortableColumn<FunctionChange>[]
       }),
     ),
   ];
-  return markSorted(columns, sortOf(scene));
+  return markSorted(snug(columns, functions), sortOf(scene));
 }
 
 /** The functions view of a diff. */

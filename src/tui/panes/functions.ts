@@ -2,7 +2,7 @@ import { type Cost, type FunctionRow, type FunctionTable, functionTable } from '
 import { formatPercent } from '../../text/quantities';
 import { fitLine, gap, type Line, type Span, span } from '../drawing/line';
 import { meter, stateBar } from '../drawing/meters';
-import { placeColumns } from '../drawing/table';
+import { placeColumns, snug } from '../drawing/table';
 import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, measured, metricChoices, metricTitle, shownProfile } from '../shown';
@@ -115,7 +115,7 @@ function columnsOf(scene: Scene, theme: Theme): SortableColumn<FunctionRow>[] {
       cell: (row) => [span(row.binary, theme.muted)],
     },
   ];
-  return markSorted(columns, sortOf(scene));
+  return markSorted(snug(columns, listOf(scene).rows), sortOf(scene));
 }
 
 /** Names each pair of columns. */

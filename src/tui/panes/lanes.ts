@@ -1,16 +1,18 @@
 import { entryOf } from '../../aggregate/memo';
 import { sampleTimes } from '../../aggregate/metrics';
-import { BLOCKED, NONE, type Profile, RUNNABLE, RUNNING } from '../../profile/model';
-import { type Line, run, type Span } from '../drawing/line';
+import { BLOCKED, type Profile, RUNNABLE, RUNNING } from '../../profile/model';
+import { type Line, run, type Span, span } from '../drawing/line';
 import { IDLE_GLYPH } from '../drawing/meters';
 import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import { derived } from '../shown';
 import type { TimeRange } from '../state';
 
-/** A cell holds four times: running, runnable, blocked, and idle. */
-const CELL_PARTS = 4;
+/** A cell holds five shares: one for each state, then idle, and blocked on a lock, which is counted apart. */
+const CELL_PARTS = 5;
 const IDLE = 3;
+const ON_LOCK = 4;
 const HEIGHTS = '▁▂▃▄▅▆▇';
+const MONOCHROME_WAITS = { runnable: '▒', blocked: '░', lock: '#' };
 
 /** Rows of the timeline where the order of events is known, else of the samples, by thread in the order of ids. */
 export function laneRows(profile: Profile): Map<number, number[]> {
@@ -41,13 +43,14 @@ export function eachStretch(
   }
 }
 
-/** For each of `width` cells over a range, the share of it that the thread spent in each of the four ways. */
+/** For each of `width` cells over a range, the share of it that the thread spent in each way. */
 export function laneCells(profile: Profile, thread: number, { fromNs, toNs }: TimeRange, width: number): Float32Array {
   const { state, wait } = profile.timeline.length > 0 ? profile.timeline : profile.samples;
   const cells = new Float32Array(width * CELL_PARTS);
   const cellsPerNs = width / (toNs - fromNs);
   eachStretch(profile, thread, (startNs, endNs, density, row) => {
-    const part = wait[row] !== NONE && profile.waits[wait[row]].idle ? IDLE : Math.max(RUNNING, state[row]);
+    const { idle, reason } = profile.waits[wait[row]] ?? {};
+    const part = idle ? IDLE : reason === 'lock' ? ON_LOCK : Math.max(RUNNING, state[row]);
     const start = Math.max(0, (startNs - fromNs) * cellsPerNs);
     const end = Math.min(width, (endNs - fromNs) * cellsPerNs);
     for (let cell = Math.floor(start); cell < end; cell++) {
@@ -59,15 +62,22 @@ export function laneCells(profile: Profile, thread: number, { fromNs, toNs }: Ti
 
 /** A cell that mixes running with waiting is a column as high as the running share. */
 function cellLook(cells: Float32Array, x: number, lane: number, theme: Theme): [glyph: string, style: Style] {
-  const [running, runnable, blocked, idle] = cells.subarray(x * CELL_PARTS, (x + 1) * CELL_PARTS);
-  const waiting = runnable > blocked ? RUNNABLE : BLOCKED;
+  const at = x * CELL_PARTS;
+  const [running, runnable, onLock, idle] = [RUNNING, RUNNABLE, ON_LOCK, IDLE].map((part) => cells[at + part]);
+  const blocked = cells[at + BLOCKED] + onLock;
+  const waiting = runnable > blocked ? 'runnable' : onLock > blocked / 2 ? 'lock' : 'blocked';
   const waits = Math.max(runnable, blocked) > Math.max(idle, 0.1);
   const bg = waits ? theme.laneTints?.[waiting][lane % 2] : undefined;
   const eighths = Math.min(HEIGHTS.length, Math.round(running * 8) || Number(running > 0.02));
-  if (waits && bg === undefined && running < 0.5) return [theme.stateGlyphs[waiting], PLAIN];
+  if (waits && bg === undefined && running < 0.5) return [MONOCHROME_WAITS[waiting], PLAIN];
   if (eighths > 0) return [HEIGHTS[eighths - 1], { ...theme.states[RUNNING], bg }];
-  if (waits) return [waiting === RUNNABLE ? '▒' : ' ', { ...theme.states[waiting], bg }];
+  if (waits) return [waiting === 'runnable' ? '▒' : ' ', { ...theme.states[RUNNABLE], bg }];
   return running + runnable + blocked + idle > 0 ? [IDLE_GLYPH, theme.faint] : [' ', PLAIN];
+}
+
+export function lockLegend(theme: Theme): Line {
+  const bg = theme.laneTints?.lock[0];
+  return [run(bg === undefined ? MONOCHROME_WAITS.lock : ' ', 1, { bg }), span(' on a lock', theme.muted)];
 }
 
 export function cellsLine(cells: Float32Array, width: number, lane: number, theme: Theme): Line {

@@ -5,7 +5,7 @@ import { BLOCKED, type Deadlock, type Profile } from '../../profile/model';
 import { formatCount, formatDuration, plural } from '../../text/quantities';
 import { block, fitLine, type Line, type Size, span } from '../drawing/line';
 import { stateBar } from '../drawing/meters';
-import type { Column } from '../drawing/table';
+import { type Column, snug } from '../drawing/table';
 import { MONOCHROME, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, narrowed } from '../shown';
@@ -136,7 +136,7 @@ export const locksPane: Pane = listPane<LockRow>({
       return nothingNote(scene, 'thread has waited for a lock', theme);
     if (list.rows.length === 0)
       return emptyNote('This profile has no waits. Record with --locks to see locks.', size, theme);
-    const above = block([...banner, ...tableLines(columnsOf(scene, list.rows, theme), list, cursor, theme)], {
+    const above = block([...banner, ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme)], {
       ...size,
       height: list.y + list.height + 1,
     });
@@ -152,5 +152,6 @@ export const locksPane: Pane = listPane<LockRow>({
       : withMessage(scene.state, 'No holder of this lock is known.');
   },
   selection: (_, row) => ({ func: (row.holderSites[0] ?? row.waiterSites[0])?.name || undefined }),
-  shows: (_, row, { func }) => [...row.waiterSites, ...row.holderSites].some((site) => site.name === func && site.ns >= row.waitNs / 10),
+  shows: (_, row, { func }) =>
+    [...row.waiterSites, ...row.holderSites].some((site) => site.name === func && site.ns >= row.waitNs / 10),
 });

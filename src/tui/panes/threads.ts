@@ -1,29 +1,24 @@
-import { callTree } from '../../aggregate/call-tree';
-import { filterProfile } from '../../aggregate/filter';
+import { selectRows } from '../../aggregate/select-rows';
 import { metricOf } from '../../aggregate/metrics';
 import { labelOf } from '../../aggregate/own-function';
 import { stateOfWait } from '../../aggregate/wait-state';
 import { NONE, type Profile, RUNNING } from '../../profile/model';
 import { formatCount, formatPercent, plural } from '../../text/quantities';
-import { flameLines, flameRows } from '../drawing/flame-graph';
-import { block, fitLine, gap, joined, type Line, type Size, span } from '../drawing/line';
+import { block, fitLine, gap, joined, type Line, lineWidth, type Size, span } from '../drawing/line';
 import { IDLE_GLYPH, stateBar } from '../drawing/meters';
-import { placeColumns } from '../drawing/table';
+import { placeColumns, snug } from '../drawing/table';
 import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { inScope } from '../scopes';
-import { searchPattern } from '../search';
 import { derived, measured, metricTitle, shownProfile } from '../shown';
 import { withNarrowing } from '../state';
+import { flamePreview, LEAST_PREVIEW_HEIGHT } from './flame-preview';
 import { findingLines } from './findings';
 import { listPane, type PlacedList, tableLines } from './list-pane';
 import { foldMark, foldRows } from './outline';
 import { compactValue, functionName, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
 import { BY_NAME, markSorted, type SortableColumn, sortByClick, sortByKey } from './sorting';
 import { type ThreadOutlineRow as Row, threadRows, threadSort } from './thread-rows';
-
-/** A flame graph with fewer lines than this says too little to take room from the list. */
-const LEAST_PREVIEW_HEIGHT = 6;
 
 const lifeNs = (row: Row): number => row.wallNs + row.foldedNs;
 
@@ -32,7 +27,7 @@ function listOf(scene: Scene): PlacedList<Row> {
   const rows = threadRows(scene);
   const y = findingLines(scene, MONOCHROME).length + 1;
   const room = height - y;
-  const fitsAbovePreview = room - rows.length >= LEAST_PREVIEW_HEIGHT;
+  const fitsAbovePreview = room - rows.length > LEAST_PREVIEW_HEIGHT;
   const listHeight = fitsAbovePreview ? rows.length : room >= 30 ? Math.ceil(room * 0.6) : room;
   return {
     rows,
@@ -67,9 +62,6 @@ function mainActivity(scene: Scene, row: Row): Row['topWait'] {
 function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableColumn<Row>[] {
   const profile = measured(scene);
   const metric = metricOf(profile);
-  const longestName = derived(rows, 'width', () =>
-    rows.reduce((most, row) => Math.max(most, 2 * row.depth + row.name.length), 0),
-  );
   const nested = profile.containers.length > 0;
   const share = (state: 'running' | 'runnable' | 'blocked'): SortableColumn<Row> => ({
     title: state,
@@ -87,7 +79,7 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
       sortKey: BY_NAME,
       width: 16,
       grow: 4,
-      maxWidth: Math.min(48, longestName + 7),
+      maxWidth: 48,
       cell: (row) => [
         gap(row.depth * (scene.size.width < 100 ? 1 : 2)),
         foldMark(row, theme),
@@ -144,32 +136,27 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
       cell: (row) => [functionName(scene, labelOf(profile, mainActivity(scene, row)?.func ?? NONE), theme)],
     },
   ];
-  return markSorted(columns, threadSort(scene));
+  return markSorted(snug(columns, rows), threadSort(scene));
 }
 
 /** The selected row's flame graph. Where all of its time is idle and folded, that is shown instead of nothing. */
 function preview(scene: Scene, row: Row, size: Size, theme: Theme): Line[] {
   const { state } = scene;
   const profile = shownProfile({ ...scene, state: { ...state, showIdle: state.showIdle || row.value === 0 } });
-  const trees = derived(profile, 'previews', () => ({}));
-  const root = derived(trees, `${state.foldRecursion} ${row.key}`, () =>
-    callTree(filterProfile(profile, { threadIndexes: row.threads }), { foldRecursion: state.foldRecursion }),
-  );
+  const select = (): Profile => {
+    const chosen = new Uint8Array(profile.threads.length);
+    for (const thread of row.threads) chosen[thread] = 1;
+    return { ...profile, samples: selectRows(profile.samples, (sample) => chosen[profile.samples.thread[sample]]) };
+  };
   const shares = stateShares([row.runningNs, row.runnableNs, row.blockedNs], lifeNs(row), theme);
   const idle =
     row.foldedNs > 0 ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)] : [];
   const throttled =
     row.throttledNs > 0 ? [span(`throttled ${formatPercent(row.throttledNs, lifeNs(row))}`, theme.warning)] : [];
-  const title = joined([[span(row.scope.label, theme.strong)], throttled, shares, idle], gap(2));
-  const rows = flameRows(root, size.width, 128 + size.height);
-  // Frames that every stack begins with give way when the graph is too tall.
-  const firstFork = rows.findIndex((boxes) => boxes.length > 1 || boxes[0].width < size.width);
-  const first = Math.max(1, Math.min(firstFork < 0 ? rows.length : firstFork - 1, rows.length - size.height + 1));
-  const search = state.search ? searchPattern(state.search) : undefined;
-  return [
-    heading(title, size.width, theme),
-    ...flameLines(rows, first, size.height - 1, { zoomed: root, search }, theme),
-  ];
+  const parts = [[span(size.width < 100 ? row.name : row.scope.label, theme.strong)], throttled, shares];
+  const title = joined([...parts, lineWidth(parts.flat()) + lineWidth(idle) + 10 <= size.width ? idle : []], gap(2));
+  const graph = flamePreview(scene, { whole: profile, key: row.key, select }, { ...size, height: size.height - 1 }, theme);
+  return [heading(title, size.width, theme), ...graph];
 }
 
 function shownColumns(scene: Scene, list: PlacedList<Row>): (SortableColumn<Row> & { x: number })[] {
@@ -187,8 +174,8 @@ export const threadsPane: Pane = listPane<Row>({
       ...tableLines(columnsOf(scene, list.rows, theme), list, cursor, theme),
     ];
     const room = height - list.y - list.height;
-    if (room < LEAST_PREVIEW_HEIGHT) return above;
-    const spacing = room > 10 ? 1 : 0;
+    if (room <= LEAST_PREVIEW_HEIGHT) return above;
+    const spacing = room > 8 ? 1 : 0;
     const below = preview(scene, list.rows[cursor.index], { width, height: room - spacing }, theme);
     return [...block(above, { width, height: list.y + list.height + spacing }), ...below];
   },

@@ -90,7 +90,7 @@ export function axisLines(axis: Axis, pointed: TimeRange, kept: TimeRange | unde
   });
   const scale = fitLine([gap(1), span(`${formatDuration(cellNs)}/col`, theme.muted)], axis.x);
   return [
-    [gap(axis.x), span(labels, theme.muted)],
+    [span(labels, theme.muted)],
     [...scale, ...rule],
   ];
 }

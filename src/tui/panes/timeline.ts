@@ -1,5 +1,5 @@
 import { ActivityCollector } from '../../aggregate/activity';
-import type { FilteredProfile } from '../../aggregate/filter';
+import { type FilteredProfile, filterProfile } from '../../aggregate/filter';
 import { entryOf } from '../../aggregate/memo';
 import { labelOf } from '../../aggregate/own-function';
 import { sumOf } from '../../aggregate/tally';
@@ -14,9 +14,10 @@ import type { Theme } from '../drawing/theme';
 import type { Action } from '../keys';
 import type { Pane, Pointer, Scene } from '../pane';
 import { inScope, scopesAround } from '../scopes';
-import { derived, extentOf, narrowed, rangeOf } from '../shown';
+import { derived, extentOf, isLarge, narrowed, rangeOf, type Subject, shownProfile } from '../shown';
 import { type TimeRange, type UiState, withNarrowing, withoutNarrowing } from '../state';
-import { cellsLine, eachStretch, laneCells, laneRows } from './lanes';
+import { flamePreview } from './flame-preview';
+import { cellsLine, eachStretch, laneCells, laneRows, lockLegend } from './lanes';
 import { listPane, type PlacedList, withScrollBar } from './list-pane';
 import { emptyNote, functionName, heading, nothingNote, searchable, waitName } from './pieces';
 import { type Axis, axisLines, axisOf, formatMoment, stepAround, zoomed } from './time-axis';
@@ -24,8 +25,12 @@ import { type Axis, axisLines, axisOf, formatMoment, stepAround, zoomed } from '
 const AXIS_LINES = 2;
 
 /** The lanes show all the time there is, so that a range can be seen among the rest. */
-function laneProfile({ feed, state }: Scene): FilteredProfile {
-  return narrowed({ feed, state: { ...withoutNarrowing(state, 'range'), recentNs: undefined, showIdle: true } });
+function allTime({ feed, state }: Scene): Subject {
+  return { feed, state: { ...withoutNarrowing(state, 'range'), recentNs: undefined, showIdle: true } };
+}
+
+function laneProfile(scene: Scene): FilteredProfile {
+  return narrowed(allTime(scene));
 }
 
 function detailHeight({ size }: Scene): number {
@@ -106,6 +111,14 @@ function detail(scene: Scene, thread: number, range: TimeRange, theme: Theme): L
   return [heading(title, scene.size.width, theme), ...rows];
 }
 
+/** The stacks of one thread under the cursor. On a large profile that would hold up every move. */
+function preview(scene: Scene, thread: number, range: TimeRange, height: number, theme: Theme): Line[] {
+  const whole = shownProfile(allTime(scene));
+  const select = () => filterProfile(whole, { threadIndexes: [thread], from: range.fromNs, to: range.toNs });
+  const part = { whole, key: JSON.stringify([thread, range]), select };
+  return isLarge(whole) ? [] : flamePreview(scene, part, { ...scene.size, height }, theme);
+}
+
 function withTimeline(state: UiState, changes: UiState['timeline']): UiState {
   return { ...state, timeline: { ...state.timeline, ...changes } };
 }
@@ -165,11 +178,13 @@ const lanes = listPane<number>({
     const spaced = withScrollBar(rows, list, cursor, theme).flatMap((line) =>
       list.rowHeight === 2 ? [line, []] : [line],
     );
-    const above = [...axisLines(axis, pointed, rangeOf(scene), theme), ...spaced];
-    return [
-      ...block(above, { ...size, height: Math.min(above.length + 1, size.height - detailHeight(scene)) }),
-      ...detail(scene, list.rows[cursor.index], pointed, theme),
-    ];
+    const [times, rule] = axisLines(axis, pointed, rangeOf(scene), theme);
+    const key = fitLine([gap(1), ...(feed.profile.locks.length > 0 ? lockLegend(theme) : [])], axis.x);
+    const above = [[...key, ...times], rule, ...spaced];
+    const top = block(above, { ...size, height: Math.min(above.length + 1, size.height - detailHeight(scene)) });
+    const thread = list.rows[cursor.index];
+    const upper = [...top, ...detail(scene, thread, pointed, theme).slice(0, detailHeight(scene))];
+    return [...upper, [], ...preview(scene, thread, pointed, size.height - upper.length - 1, theme)];
   },
   selection: (scene, thread) => scopesAround(laneProfile(scene), [thread]),
   shows: (scene, index, { thread }) =>

@@ -4,7 +4,7 @@ import { type WaitRow, waitTable } from '../../aggregate/waits';
 import { formatCount, formatDuration, formatPercent } from '../../text/quantities';
 import { block, type Line, type Size, span } from '../drawing/line';
 import { stateBar } from '../drawing/meters';
-import type { Column } from '../drawing/table';
+import { type Column, snug } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, narrowed } from '../shown';
@@ -105,7 +105,7 @@ export const waitsPane: Pane = listPane<WaitRow>({
     if (list.rows.length === 0 && feed.profile.meta.hasOffCpu) return nothingNote(scene, 'waits', theme);
     if (list.rows.length === 0)
       return emptyNote('This profile has no waits. Record with --off-cpu to see them.', size, theme);
-    const table = block(tableLines(columnsOf(scene, list.rows, theme), list, cursor, theme), {
+    const table = block(tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme), {
       ...size,
       height: list.height + 2,
     });

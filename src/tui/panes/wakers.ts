@@ -6,7 +6,7 @@ import { type Party, type WakeupRow, wakerTable } from '../../aggregate/wakers';
 import { NONE, type Wait } from '../../profile/model';
 import { formatCount, formatDuration, formatPercent } from '../../text/quantities';
 import { block, gap, type Line, span } from '../drawing/line';
-import type { Column } from '../drawing/table';
+import { type Column, snug } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { scopesAround } from '../scopes';
@@ -115,7 +115,7 @@ export const wakersPane: Pane = listPane<WakeupRow>({
       { title: 'waker', width: 16, grow: 1, cell: (row) => partyLine(scene, row.waker, theme) },
     ];
     const row = list.rows[cursor.index];
-    const table = block(tableLines(columns, list, cursor, theme), { ...size, height: list.height + 2 });
+    const table = block(tableLines(snug(columns, list.rows), list, cursor, theme), { ...size, height: list.height + 2 });
     const above = [
       heading([span('Who ended '), span(title, theme.strong)], size.width, theme),
       ...table,
