@@ -21,18 +21,10 @@ const WITH_STACKS = ['threads', 'flame', 'tree'] as const;
 const SEARCHABLE = [...WITH_FUNCTIONS, 'timeline', 'source', 'output'] as const;
 
 const GROUPS = {
-  Moving: [
+  Views: [
     { action: 'view', keys: ['1', '2', '3', '4', '5', '6', '7'], shown: '1-7', help: 'Go to a view' },
     { action: 'nextView', keys: ['tab'], help: 'Next view' },
     { action: 'previousView', keys: ['shift-tab'], help: 'Previous view' },
-    { action: 'up', keys: ['up', 'k'], help: 'Up' },
-    { action: 'down', keys: ['down', 'j'], help: 'Down' },
-    { action: 'left', keys: ['left', 'h'], help: 'Left, or collapse a row' },
-    { action: 'right', keys: ['right', 'l'], help: 'Right, or expand a row' },
-    { action: 'pageUp', keys: ['page-up', 'ctrl-b', 'b'], help: 'A page up' },
-    { action: 'pageDown', keys: ['page-down', 'ctrl-f', 'f'], help: 'A page down' },
-    { action: 'first', keys: ['home', 'g'], help: 'To the top' },
-    { action: 'last', keys: ['end', 'G'], help: 'To the bottom' },
     { action: 'open', keys: ['enter'], help: 'Zoom in, or open what is selected' },
     { action: 'back', keys: ['escape', 'backspace'], help: 'Undo one step: panel, search, zoom, filter' },
     { action: 'reset', keys: ['r'], help: 'Reset zoom, search and filters' },
@@ -119,6 +111,16 @@ const GROUPS = {
     { action: 'repaint', keys: ['ctrl-l'], help: 'Repaint' },
     { action: 'suspend', keys: ['ctrl-z'], help: 'Suspend' },
     { action: 'quit', keys: ['q', 'ctrl-c'], help: 'Quit' },
+  ],
+  Moving: [
+    { action: 'up', keys: ['up', 'k'], help: 'Up' },
+    { action: 'down', keys: ['down', 'j'], help: 'Down' },
+    { action: 'left', keys: ['left', 'h'], help: 'Left, or collapse a row' },
+    { action: 'right', keys: ['right', 'l'], help: 'Right, or expand a row' },
+    { action: 'pageUp', keys: ['page-up', 'ctrl-b', 'b'], help: 'A page up' },
+    { action: 'pageDown', keys: ['page-down', 'ctrl-f', 'f'], help: 'A page down' },
+    { action: 'first', keys: ['home', 'g'], help: 'To the top' },
+    { action: 'last', keys: ['end', 'G'], help: 'To the bottom' },
   ],
 } as const satisfies Record<string, readonly Binding[]>;
 

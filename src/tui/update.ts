@@ -151,7 +151,11 @@ function answerPrompt(scene: Scene, { purpose, text }: Prompt, input: Input): Up
   };
 }
 
-function followPointer(scene: Scene, input: Extract<Input, { type: 'click' | 'drag' | 'wheel' }>, paneY: number): UiState {
+function followPointer(
+  scene: Scene,
+  input: Extract<Input, { type: 'click' | 'drag' | 'wheel' }>,
+  paneY: number,
+): UiState {
   let { state } = scene;
   if (input.type === 'wheel') {
     for (let row = 0; row < WHEEL_ROWS; row++) state = act({ ...scene, state }, input.direction < 0 ? 'up' : 'down');

@@ -57,7 +57,7 @@ describeWithBpf('the live UI', () => {
     shell.press('6');
     await shell.shows(/catalog_lock .* refresh_prices/);
     shell.press('a');
-    await shell.shows('pthread_mutex_unlock(&catalog_lock)');
+    await shell.shows('fetch_supplier_prices(');
     expect(existsSync(`/proc/${pid}/exe`)).toBe(true);
     shell.press('q');
     await shell.shows('status 0');

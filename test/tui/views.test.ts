@@ -10,8 +10,8 @@ describe('threads', () => {
   it('stand under the findings, in pools, with a bar, the top wait and its function', () => {
     const text = uiOn(convoy).text();
     expect(text).toMatch(/3 reader threads spent 65%[\s\S]*\n thread/);
-    expect(text).toMatch(/▸ reader ×3 +█+▒?░+ +3.00 s +65% lock cache_lock +lookup/);
-    expect(text).toMatch(/▸ idler-\* ×4 +·+ +· +idle/);
+    expect(text).toMatch(/▸ reader ×3 +█+▒?░+ +65% lock cache_lock +lookup/);
+    expect(text).toMatch(/▸ idler-\* ×4 +·+ +idle/);
   });
 
   it('open a pool, and show the flame graph of the selected row', () => {
@@ -147,7 +147,7 @@ describe('functions', () => {
   it('lead to callers and callees, and on from there', () => {
     const ui = uiOn(convoy).press(`3/^reader${ENTER}${ENTER}`);
     expect(ui.text()).toMatch(/called by +start_thread +100.0%[\s\S]*calls +lookup +65.0%[\s\S]*parse +35.0%/);
-    expect(ui.press(`jj${ENTER}`).text()).toContain('Callers and callees of lookup');
+    expect(ui.press(`j${ENTER}`).text()).toContain('Callers and callees of lookup');
     expect(ui.press(ESCAPE).text()).toContain('Callers and callees of reader');
   });
 });

@@ -1,5 +1,4 @@
 import type { Action } from '../keys';
-import { nextMatch, searchPattern } from '../search';
 import type { Cursor } from '../state';
 import type { Line } from './line';
 
@@ -44,17 +43,6 @@ export function verticalStep(action: Action, pageRows: number): number | undefin
     last: Number.POSITIVE_INFINITY,
   };
   return steps[action];
-}
-
-export function cursorAtMatch<Row>(
-  list: List<Row>,
-  cursor: Cursor,
-  search: string,
-  step: -1 | 0 | 1,
-): Cursor | undefined {
-  const pattern = searchPattern(search);
-  const index = nextMatch(list.rows.length, cursor.index, step, (at) => pattern.test(list.textOf(list.rows[at])));
-  return index === undefined ? undefined : cursorAt(list, index, cursor.top);
 }
 
 /** Draws only the rows on screen. */

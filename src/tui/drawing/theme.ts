@@ -65,7 +65,7 @@ export const PLAIN: Style = {};
 const STATE_SHADES: readonly Shades[] = [
   { user: [0xffb873, 0xfc9b55], kernel: [0xd9b291, 0xcb9a76] },
   { user: [0xe4b2fb, 0xd591f2], kernel: [0xb894cc, 0xb08cc4] },
-  { user: [0x8cc6ff, 0x64aaf7], kernel: [0x97b3d4, 0x7f9fc6] },
+  { user: [0x8cc6ff, 0x64aaf7], kernel: [0xa3bddc, 0x84a3c9] },
 ];
 
 const FLAME_FILLS = {
@@ -95,7 +95,7 @@ export const DARK: Theme = {
   match: { fg: 0x14161a, bg: 0xffe95c },
   states: [{ fg: 0xffa25c }, { fg: 0xdc9cf7 }, { fg: 0x6cb2ff }],
   stateGlyphs: BAR_HEIGHTS,
-  laneTints: { runnable: [0x875faf, 0x7a55a3], blocked: [0x1f5a94, 0x184a80], lock: [0x5fa5f5, 0x529aee] },
+  laneTints: { runnable: [0x875faf, 0x7a55a3], blocked: [0x1d5aa0, 0x184a80], lock: [0x62abf7, 0x55a0f0] },
   band: { bg: 0x262a31 },
   flame: {
     ...FLAME_FILLS,

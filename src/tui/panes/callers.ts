@@ -11,7 +11,7 @@ import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { derived, functionNamed, metricTitle, shownProfile } from '../shown';
 import { panelOf, withPanel } from '../state';
-import { listPane, tableLines } from './list-pane';
+import { listPane, startingFrom, tableLines } from './list-pane';
 import { compactValue, functionName, heading, nothingNote } from './pieces';
 
 interface Row extends Neighbour {
@@ -79,7 +79,7 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): Column<Row
   ];
 }
 
-export const callersPane: Pane = listPane<Row>({
+const neighbours = listPane<Row>({
   opens: 'follow',
   list: (scene) => ({
     rows: rowsOf(scene),
@@ -97,9 +97,14 @@ export const callersPane: Pane = listPane<Row>({
       span(func, theme.strong),
       span(`, ${metricTitle(shownProfile(scene).defaultMetric)}`),
     ];
-    return [heading(title, list.width, theme), ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme)];
+    return [
+      heading(title, list.width, theme),
+      ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme),
+    ];
   },
   act: ({ state }, action, row) =>
     action === 'open' && row.role !== 'itself' ? withPanel(state, { name: 'callers', func: row.name }) : undefined,
   selection: (_, row) => ({ func: row.name }),
 });
+
+export const callersPane: Pane = startingFrom((scene) => rowsOf(scene).findIndex((row) => row.role === 'itself'), neighbours);

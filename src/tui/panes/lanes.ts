@@ -77,7 +77,7 @@ function cellLook(cells: Float32Array, x: number, lane: number, theme: Theme): [
 
 export function lockLegend(theme: Theme): Line {
   const bg = theme.laneTints?.lock[0];
-  return [run(bg === undefined ? MONOCHROME_WAITS.lock : ' ', 1, { bg }), span(' on a lock', theme.muted)];
+  return [run(bg === undefined ? MONOCHROME_WAITS.lock : ' ', 1, { bg }), span(' lock', theme.muted)];
 }
 
 export function cellsLine(cells: Float32Array, width: number, lane: number, theme: Theme): Line {

@@ -1,9 +1,10 @@
 import { cropLine, type Line, run } from '../drawing/line';
-import { cursorAt, cursorAtMatch, type List, locate, verticalStep, visibleLines } from '../drawing/list';
+import { cursorAt, type List, locate, verticalStep, visibleLines } from '../drawing/list';
 import { type Column, placeColumns, rowLine, selectedLine, titleLine } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Action } from '../keys';
 import type { Pane, Pointer, Scene } from '../pane';
+import { nextMatch, searchPattern } from '../search';
 import { activeCursor, type Cursor, type Selection, type UiState, withCursor } from '../state';
 
 export interface PlacedList<Row> extends List<Row> {
@@ -27,6 +28,13 @@ export interface ListDefinition<Row> {
 
 export function withRowSelected<Row>(state: UiState, list: List<Row>, index: number): UiState {
   return withCursor(state, cursorAt(list, index, locate(list, activeCursor(state)).top));
+}
+
+/** For a jump: a row that is off the screen comes to its middle, with its neighbours around it. */
+export function withRowRevealed<Row>(state: UiState, list: List<Row>, index: number): UiState {
+  const { top } = locate(list, activeCursor(state));
+  const onScreen = index >= top && index < top + list.height;
+  return withCursor(state, cursorAt(list, index, onScreen ? top : index - (list.height >> 1)));
 }
 
 /** The titles, then the rows on screen. */
@@ -90,8 +98,9 @@ export function listPane<Row>(definition: ListDefinition<Row>): Pane {
     },
     findMatch(scene, step) {
       const { list, cursor } = look(scene);
-      const found = cursorAtMatch(list, cursor, scene.state.search, step);
-      return found && withCursor(scene.state, found);
+      const pattern = searchPattern(scene.state.search);
+      const index = nextMatch(list.rows.length, cursor.index, step, (at) => pattern.test(list.textOf(list.rows[at])));
+      return index === undefined ? undefined : withRowRevealed(scene.state, list, index);
     },
     selection(scene) {
       const { row } = look(scene);
@@ -102,7 +111,7 @@ export function listPane<Row>(definition: ListDefinition<Row>): Pane {
       if (!shows) return undefined;
       const list = definition.list(scene);
       const index = list.rows.findIndex((row) => shows(scene, row, selection));
-      return index < 0 ? undefined : withRowSelected(scene.state, list, index);
+      return index < 0 ? undefined : withRowRevealed(scene.state, list, index);
     },
   };
 }
@@ -112,13 +121,19 @@ export function heightAboveDetail(rowCount: number, height: number): number {
   return height < 10 ? height : Math.min(rowCount, Math.floor(height / 2));
 }
 
-/** A pane whose cursor is put in place by `prepare` until the user moves it. */
-export function startingFrom(prepare: (scene: Scene) => Scene, pane: Pane): Pane {
+/** Until the user moves it, the cursor is on the row that `firstRow` gives, as near the middle of the pane as can be. */
+export function startingFrom(firstRow: (scene: Scene) => number, pane: Pane): Pane {
+  function prepare(scene: Scene): Scene {
+    if (activeCursor(scene.state).key !== undefined) return scene;
+    const index = firstRow(scene);
+    return { ...scene, state: withCursor(scene.state, { index, top: index - (scene.size.height >> 1) + 1 }) };
+  }
   return {
     opens: pane.opens,
     draw: (scene, theme) => pane.draw(prepare(scene), theme),
     act: (scene, action) => pane.act(prepare(scene), action),
     point: (scene, pointer) => pane.point?.(prepare(scene), pointer),
     findMatch: (scene, step) => pane.findMatch?.(prepare(scene), step),
+    selection: (scene) => pane.selection?.(prepare(scene)) ?? {},
   };
 }

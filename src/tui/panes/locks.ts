@@ -52,7 +52,7 @@ function columnsOf(scene: Scene, rows: readonly LockRow[], theme: Theme): Column
   const number = { width: 7, align: 'right' } as const;
   return [
     { title: 'lock', width: 18, grow: 3, maxWidth: 64, cell: (row) => [searchable(scene, row.name, theme)] },
-    { title: 'kind', width: 12, from: 110, cell: (row) => [span(row.kind, theme.muted)] },
+    { title: 'kind', width: 15, from: 110, cell: (row) => [span(row.kind, theme.muted)] },
     { ...number, title: 'waited', cell: (row) => [span(formatDuration(row.waitNs))] },
     {
       title: '',
@@ -136,10 +136,13 @@ export const locksPane: Pane = listPane<LockRow>({
       return nothingNote(scene, 'thread has waited for a lock', theme);
     if (list.rows.length === 0)
       return emptyNote('This profile has no waits. Record with --locks to see locks.', size, theme);
-    const above = block([...banner, ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme)], {
-      ...size,
-      height: list.y + list.height + 1,
-    });
+    const above = block(
+      [...banner, ...tableLines(snug(columnsOf(scene, list.rows, theme), list.rows), list, cursor, theme)],
+      {
+        ...size,
+        height: list.y + list.height + 1,
+      },
+    );
     return [
       ...above,
       ...detail(scene, list.rows[cursor.index], { ...size, height: size.height - above.length }, theme),

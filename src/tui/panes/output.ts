@@ -2,8 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { gap, span } from '../drawing/line';
 import { visibleLines } from '../drawing/list';
 import { selectedLine } from '../drawing/table';
-import type { Pane, Scene } from '../pane';
-import { activeCursor, TOP, withCursor } from '../state';
+import type { Pane } from '../pane';
+import { TOP, withCursor } from '../state';
 import { listPane, startingFrom } from './list-pane';
 import { emptyNote, heading, searchable } from './pieces';
 
@@ -32,13 +32,10 @@ const lines = listPane<number>({
   },
 });
 
-/** Until the cursor is moved it stays on the newest line. */
-function following(scene: Scene): Scene {
-  if (activeCursor(scene.state).key !== undefined) return scene;
-  return { ...scene, state: withCursor(scene.state, { index: scene.feed.output.length, top: 0 }) };
-}
+const following = startingFrom(({ feed }) => feed.output.length, lines);
 
 export const outputPane: Pane = {
-  ...startingFrom(following, lines),
-  act: (scene, action) => (action === 'last' ? withCursor(scene.state, TOP) : lines.act(following(scene), action)),
+  ...following,
+  // Going to the bottom follows the output again.
+  act: (scene, action) => (action === 'last' ? withCursor(scene.state, TOP) : following.act(scene, action)),
 };

@@ -9,8 +9,8 @@ import type { Column } from '../drawing/table';
 import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
 import type { AnnotationResult, Pane, Scene } from '../pane';
 import { derived } from '../shown';
-import { activeCursor, panelOf, withCursor } from '../state';
-import { listPane, type PlacedList, startingFrom, tableLines, withRowSelected } from './list-pane';
+import { panelOf } from '../state';
+import { listPane, type PlacedList, startingFrom, tableLines, withRowRevealed } from './list-pane';
 import { compactValue, emptyNote, heading, noticeLines, searchable } from './pieces';
 
 /** Of the function's cost. */
@@ -132,23 +132,20 @@ const listing = listPane<Row>({
       .filter((each) => weightOf(each.cost) > 0)
       .sort((a, b) => weightOf(b.cost) - weightOf(a.cost));
     const next = hottest[(hottest.indexOf(row) + 1) % hottest.length];
-    return next && withRowSelected(scene.state, list, list.rows.indexOf(next));
+    return next && withRowRevealed(scene.state, list, list.rows.indexOf(next));
   },
 });
 
-/** Until the cursor is moved it is on the hottest line, in the middle of the pane. */
-function onHottest(scene: Scene): Scene {
-  if (activeCursor(scene.state).key !== undefined) return scene;
-  const { rows, height } = listOf(scene);
-  const index = rows.reduce((best, row, at) => (weightOf(row.cost) > weightOf(rows[best].cost) ? at : best), 0);
-  return { ...scene, state: withCursor(scene.state, { index, top: index - (height >> 1) }) };
-}
+const fromHottest = startingFrom((scene) => {
+  const { rows } = listOf(scene);
+  return rows.reduce((best, row, at) => (weightOf(row.cost) > weightOf(rows[best].cost) ? at : best), 0);
+}, listing);
 
 export const sourcePane: Pane = {
-  ...startingFrom(onHottest, listing),
+  ...fromHottest,
   act(scene, action) {
     const { state } = scene;
-    if (action !== 'assembly') return listing.act(onHottest(scene), action);
+    if (action !== 'assembly') return fromHottest.act(scene, action);
     const { func, assembly } = panelOf(state, 'source');
     return { ...state, panels: state.panels.with(-1, { name: 'source', func, assembly: !assembly }) };
   },

@@ -1,6 +1,6 @@
-import { selectRows } from '../../aggregate/select-rows';
 import { metricOf } from '../../aggregate/metrics';
 import { labelOf } from '../../aggregate/own-function';
+import { selectRows } from '../../aggregate/select-rows';
 import { stateOfWait } from '../../aggregate/wait-state';
 import { NONE, type Profile, RUNNING } from '../../profile/model';
 import { formatCount, formatPercent, plural } from '../../text/quantities';
@@ -10,10 +10,10 @@ import { placeColumns, snug } from '../drawing/table';
 import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
 import { inScope } from '../scopes';
-import { derived, measured, metricTitle, shownProfile } from '../shown';
+import { measured, metricTitle, shownProfile } from '../shown';
 import { withNarrowing } from '../state';
-import { flamePreview, LEAST_PREVIEW_HEIGHT } from './flame-preview';
 import { findingLines } from './findings';
+import { flamePreview, LEAST_PREVIEW_HEIGHT } from './flame-preview';
 import { listPane, type PlacedList, tableLines } from './list-pane';
 import { foldMark, foldRows } from './outline';
 import { compactValue, functionName, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
@@ -77,7 +77,7 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
     {
       title: 'thread',
       sortKey: BY_NAME,
-      width: 16,
+      width: 14,
       grow: 4,
       maxWidth: 48,
       cell: (row) => [
@@ -97,14 +97,16 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
     {
       title: '',
       width: 10,
-      grow: 2,
-      maxWidth: 60,
+ grow: 1,
+ maxWidth: 60,
       cell: (row, width) =>
         stateBar([row.runningNs, row.runnableNs, row.blockedNs, row.foldedNs], lifeNs(row), width, theme),
     },
     {
       title: metricTitle(metric.name),
       sortKey: 'value',
+      // The bar says most of it, and what a thread waits for needs the room.
+      from: metric.name === 'wall' ? 96 : 0,
       width: Math.max(7, Math.min(14, metricTitle(metric.name).length + 1)),
       align: 'right',
       cell: (row) => [row.value ? span(compactValue(row.value, metric.unit)) : span('·', theme.faint)],
@@ -155,7 +157,12 @@ function preview(scene: Scene, row: Row, size: Size, theme: Theme): Line[] {
     row.throttledNs > 0 ? [span(`throttled ${formatPercent(row.throttledNs, lifeNs(row))}`, theme.warning)] : [];
   const parts = [[span(size.width < 100 ? row.name : row.scope.label, theme.strong)], throttled, shares];
   const title = joined([...parts, lineWidth(parts.flat()) + lineWidth(idle) + 10 <= size.width ? idle : []], gap(2));
-  const graph = flamePreview(scene, { whole: profile, key: row.key, select }, { ...size, height: size.height - 1 }, theme);
+  const graph = flamePreview(
+    scene,
+    { whole: profile, key: row.key, select },
+    { ...size, height: size.height - 1 },
+    theme,
+  );
   return [heading(title, size.width, theme), ...graph];
 }
 

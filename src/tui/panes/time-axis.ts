@@ -89,8 +89,5 @@ export function axisLines(axis: Axis, pointed: TimeRange, kept: TimeRange | unde
     return run(ticks.has(x) ? '┴' : '─', 1, theme.faint);
   });
   const scale = fitLine([gap(1), span(`${formatDuration(cellNs)}/col`, theme.muted)], axis.x);
-  return [
-    [span(labels, theme.muted)],
-    [...scale, ...rule],
-  ];
+  return [[span(labels, theme.muted)], [...scale, ...rule]];
 }

@@ -2,7 +2,7 @@ import { ActivityCollector } from '../../aggregate/activity';
 import { type FilteredProfile, filterProfile } from '../../aggregate/filter';
 import { entryOf } from '../../aggregate/memo';
 import { labelOf } from '../../aggregate/own-function';
-import { sumOf } from '../../aggregate/tally';
+import { sumOf, Tally } from '../../aggregate/tally';
 import { overlapNs } from '../../aggregate/time-range';
 import { stateOfWait } from '../../aggregate/wait-state';
 import { NONE, RUNNING } from '../../profile/model';
@@ -78,12 +78,13 @@ function detail(scene: Scene, thread: number, range: TimeRange, theme: Theme): L
   const profile = laneProfile(scene);
   const table = profile.timeline.length > 0 ? profile.timeline : profile.samples;
   const collector = new ActivityCollector(profile);
-  const wakers = new Map<number, number>();
+  const wakers = new Map<number, Tally<number>>();
   eachStretch(profile, thread, (startNs, endNs, density, row) => {
     const ns = density * overlapNs(startNs, endNs, { startNs: range.fromNs, endNs: range.toNs });
     collector.add(table.wait[row], table.stack[row], ns);
-    if (ns > 0 && 'wakerThread' in table && table.wakerThread[row] !== NONE)
-      wakers.set(table.wait[row], table.wakerThread[row]);
+    if (ns > 0 && 'wakerThread' in table && table.wakerThread[row] !== NONE) {
+      entryOf(wakers, table.wait[row], () => new Tally<number>()).add(table.wakerThread[row], ns);
+    }
   });
   const activities = collector.activities();
   const wholeNs = sumOf(activities, (activity) => activity.ns);
@@ -91,7 +92,7 @@ function detail(scene: Scene, thread: number, range: TimeRange, theme: Theme): L
   const when = ` from ${formatMoment(range.fromNs, lengthNs)} for ${formatDuration(lengthNs)}`;
   const order = profile.timeline.length > 0 ? '' : ' (--timeline records the order of events)';
   const rows = activities.map(({ wait, func, ns }): Line => {
-    const waker = wakers.get(wait);
+    const waker = wakers.get(wait)?.largest()?.[0];
     return [
       ...fitLine([span(formatPercent(ns, wholeNs))], 7, 'right'),
       gap(1),

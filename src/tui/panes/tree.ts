@@ -12,7 +12,7 @@ import { searchPattern } from '../search';
 import { derived, measured, shownTree } from '../shown';
 import { isExpanded, type UiState, withExpanded } from '../state';
 import { deltaText, ratioText } from './change';
-import { listPane, type PlacedList, tableLines, withRowSelected } from './list-pane';
+import { listPane, type PlacedList, tableLines, withRowRevealed } from './list-pane';
 import { heaviestNode } from './node-search';
 import { foldMark, foldRows, type OutlineRow } from './outline';
 import { compactValue, functionName, nothingNote } from './pieces';
@@ -142,7 +142,7 @@ function openTo(scene: Scene, matches: (node: CallNode) => boolean): UiState | u
     });
   const state = withExpanded(scene.state, keys, true);
   const list = listOf({ ...scene, state });
-  return withRowSelected(
+  return withRowRevealed(
     state,
     list,
     list.rows.findIndex((row) => row.node === found),

@@ -1,3 +1,5 @@
+import { timeMetricOf } from '../../aggregate/metrics';
+import { selectRows } from '../../aggregate/select-rows';
 import { sumOf } from '../../aggregate/tally';
 import { waitLabel } from '../../aggregate/wait-state';
 import { type WaitRow, waitTable } from '../../aggregate/waits';
@@ -7,8 +9,9 @@ import { stateBar } from '../drawing/meters';
 import { type Column, snug } from '../drawing/table';
 import type { Theme } from '../drawing/theme';
 import type { Pane, Scene } from '../pane';
-import { derived, narrowed } from '../shown';
+import { derived, isLarge, narrowed, shownProfile } from '../shown';
 import { withPanel } from '../state';
+import { flamePreview } from './flame-preview';
 import { heightAboveDetail, listPane, tableLines } from './list-pane';
 import {
   emptyNote,
@@ -86,6 +89,17 @@ function detail(scene: Scene, row: WaitRow, size: Size, theme: Theme): Line[] {
   return sections(parts, size, theme);
 }
 
+function preview(scene: Scene, row: WaitRow, height: number, theme: Theme): Line[] {
+  // Whichever metric is chosen, a wait is measured in time.
+  const whole = shownProfile({ ...scene, state: { ...scene.state, metric: timeMetricOf(scene.feed.profile)?.name } });
+  const key = waitKey(row);
+  const select = () => {
+    const wait = whole.waits.findIndex((each) => waitKey(each) === key);
+    return { ...whole, samples: selectRows(whole.samples, (sample) => Number(whole.samples.wait[sample] === wait)) };
+  };
+  return isLarge(whole) ? [] : flamePreview(scene, { whole, key, select }, { ...scene.size, height }, theme);
+}
+
 export const waitsPane: Pane = listPane<WaitRow>({
   opens: 'who woke it',
   list(scene) {
@@ -109,10 +123,10 @@ export const waitsPane: Pane = listPane<WaitRow>({
       ...size,
       height: list.height + 2,
     });
-    return [
-      ...table,
-      ...detail(scene, list.rows[cursor.index], { ...size, height: size.height - table.length }, theme),
-    ];
+    const row = list.rows[cursor.index];
+    const room = size.height - table.length;
+    const details = detail(scene, row, { ...size, height: room >= 24 ? Math.floor(room * 0.4) : room }, theme);
+    return [...table, ...details, [], ...preview(scene, row, room - details.length - 1, theme)];
   },
   act: ({ state }, action, row) =>
     action === 'open' ? withPanel(state, { name: 'wakers', wait: waitKey(row), title: waitLabel(row) }) : undefined,

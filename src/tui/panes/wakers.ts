@@ -115,7 +115,10 @@ export const wakersPane: Pane = listPane<WakeupRow>({
       { title: 'waker', width: 16, grow: 1, cell: (row) => partyLine(scene, row.waker, theme) },
     ];
     const row = list.rows[cursor.index];
-    const table = block(tableLines(snug(columns, list.rows), list, cursor, theme), { ...size, height: list.height + 2 });
+    const table = block(tableLines(snug(columns, list.rows), list, cursor, theme), {
+      ...size,
+      height: list.height + 2,
+    });
     const above = [
       heading([span('Who ended '), span(title, theme.strong)], size.width, theme),
       ...table,
