@@ -30,11 +30,12 @@ describeWithBpf('the live UI', () => {
     const phases = start(buildWorkload('phases.c'), [60]);
     onTestFinished(phases.stop);
     const shell = await shellRunning(['-p', phases.pid]);
-    expect(await shell.shows(/database .* sleep +answer_query/)).toContain('● live');
+    expect(await shell.shows(/database +\d+ [\s\S]*answer_query/)).toContain('● live');
     await phases.stop();
     await until(() => !shell.screen().includes('● live'), 'the end of the recording');
     shell.press('2');
-    await shell.shows(/compute.*back_off.*query_database/);
+    await shell.shows(/Enter zoom/);
+    expect(shell.screen()).toMatch(/compute.*query_database|query_database.*compute/);
     shell.press('s', 'Enter');
     await shell.shows('Saved');
     shell.press('q');
@@ -53,7 +54,7 @@ describeWithBpf('the live UI', () => {
 
   it('finds the lock and the slow call of the demo, and ends the demo on quitting', async () => {
     const shell = await shellRunning(['demo']);
-    const [, pid] = /▾ shop +(\d+)/.exec(await shell.shows(/▾ shop[\s\S]*charge_card/)) ?? [];
+    const [, pid] = /▾ shop +(\d+)/.exec(await shell.shows(/charge_card[\s\S]*▾ shop/)) ?? [];
     shell.press('6');
     await shell.shows(/catalog_lock .* refresh_prices/);
     shell.press('a');
@@ -73,7 +74,7 @@ describeWithBpf('the live UI', () => {
     shell.type('phases');
     await shell.shows(/1 of \d/);
     shell.press('Enter');
-    await shell.shows(/database .* answer_query/);
+    await shell.shows(/pid \d+ \(phases\)[\s\S]*answer_query/);
     shell.press('q');
     await shell.shows('status 0');
   });

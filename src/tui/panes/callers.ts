@@ -107,4 +107,7 @@ const neighbours = listPane<Row>({
   selection: (_, row) => ({ func: row.name }),
 });
 
-export const callersPane: Pane = startingFrom((scene) => rowsOf(scene).findIndex((row) => row.role === 'itself'), neighbours);
+export const callersPane: Pane = startingFrom(
+  (scene) => rowsOf(scene).findIndex((row) => row.role === 'itself'),
+  neighbours,
+);

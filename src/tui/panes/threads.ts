@@ -55,6 +55,8 @@ function idsOf(profile: Profile, row: Row): string {
 /** What a row mostly waits for, or what it computes when it hardly waits. */
 function mainActivity(scene: Scene, row: Row): Row['topWait'] {
   const { topWait, topRunning } = row;
+  // Starting up is all that an idle thread has done.
+  if (row.wallNs < row.foldedNs / 200) return undefined;
   const computes = measured(scene).defaultMetric === 'cpu' || !topWait || topWait.ns < row.runningNs / 20;
   return computes ? topRunning : topWait;
 }
@@ -97,8 +99,8 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
     {
       title: '',
       width: 10,
- grow: 1,
- maxWidth: 60,
+      grow: 1,
+      maxWidth: 60,
       cell: (row, width) =>
         stateBar([row.runningNs, row.runnableNs, row.blockedNs, row.foldedNs], lifeNs(row), width, theme),
     },
