@@ -30,7 +30,7 @@ export interface TableOptions {
 }
 
 /** Raise it whenever a file would compile to other bytes than before. */
-const COMPILER_REVISION = 6;
+const COMPILER_REVISION = 7;
 const DEFAULT_MAX_CACHE_BYTES = 256 * 1024 * 1024;
 /** A smaller file compiles as fast as its entry is read. */
 const MIN_CACHED_FILE_BYTES = 64 * 1024;

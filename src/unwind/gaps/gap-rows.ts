@@ -23,6 +23,7 @@ export interface GapFindings {
 
 /** Analysis takes about a tenth of a second for each megabyte, and seven bytes of memory for each byte. */
 const MAX_ANALYSED_BYTES = 16 * 1024 * 1024;
+const MAX_NAMELESS_CODE_BYTES = 4096;
 const MAX_GAPS = 100_000;
 const MAX_CODE_SECTIONS = 1024;
 /** The bytes of which assemblers make nops, and the other two fillers. */
@@ -51,8 +52,8 @@ export function analyseGaps(elf: ElfFile, code: CodeSegments, covered: RowList, 
       rows.append(linkageTableRows(bytes, start, rules));
     } else if (declaredHere.some(isV8Builtin)) {
       rows.append(v8BuiltinRows(bytes, start, declaredHere.filter(isV8Builtin), rules));
-    } else if (hasAllSymbols && declaredHere.length === 0 && !(entryPoint >= start && entryPoint < end)) {
-      // No function starts here, so this is data, as in OpenSSL's assembly, or a mere label.
+    } else if (hasAllSymbols && declaredHere.length === 0 && bytes.length > MAX_NAMELESS_CODE_BYTES) {
+      // So long a stretch with no function in it is data, as in OpenSSL's assembly.
       rows.append(knownSequenceRows(bytes, start, rules));
     } else if (!bytes.every((byte) => PADDING_BYTES.has(byte))) {
       const marks = new Uint8Array(bytes.length);
