@@ -1,14 +1,16 @@
-import { BLOCKED, BLOCKED_REASONS, NONE, type Profile, RUNNING, type WaitReason } from '../profile/model';
+import { BLOCKED, BLOCKED_REASONS, NONE, type Profile, RUNNING } from '../profile/model';
 import { formatDuration, formatValue, plural } from '../text/quantities';
 import { literalPattern, shellWord } from '../text/shell';
+import { DOUBTFUL, emphasized } from './emphasis';
 import { contextOf } from './filter';
+import { codeLayers, OWN_LAYER } from './function-ranks';
 import { type Hotspot, hotspotsOf } from './hotspots';
 import { isCallSite, type LockRow, lockTable } from './locks';
 import { metricOf } from './metrics';
 import { namedCalls } from './own-function';
-import { activityPhrase, deadlockPhrase, inFunction, lockPhrase, waitPhrase } from './phrases';
+import { activityPhrase, deadlockPhrase, inFunction, lengthPhrase, lockPhrase, percent, waitPhrase } from './phrases';
 import { timeByThread } from './sites';
-import { sumOf, type Tally } from './tally';
+import { sumOf, Tally } from './tally';
 import { containerLabel, describeThreads, sumSplits, type ThreadGroup, threadGroups } from './threads';
 import { whileHolding } from './wait-chain';
 import { wakerTable } from './wakers';
@@ -40,43 +42,6 @@ const MOST_OF_A_KIND = 2;
 /** Of the time in which threads had work to do. */
 const LEAST_SHARE = 0.03;
 
-/** Waits that may well be a thread with nothing to do. They never crowd out those that are surely a cost. */
-const DOUBTFUL: readonly (WaitReason | undefined)[] = [
-  'condition',
-  'semaphore',
-  'waiting',
-  'poll',
-  'signal',
-  'terminal',
-  'unknown',
-];
-/** A second spent so is surer to be a fault than one on a socket, which may be a server that awaits its clients. */
-const EMPHASIS: Partial<Record<WaitReason | 'running', number>> = {
-  lock: 4,
-  throttled: 4,
-  disk: 3,
-  'GC pause': 2,
-  running: 1.5,
-  'run queue': 1.5,
-  sleep: 0.5,
-};
-/** These strike wherever a thread happens to be, so its function says little. */
-const ANYWHERE: readonly WaitReason[] = ['GC pause', 'stopped'];
-
-function emphasized(value: number, doing: WaitReason | 'running' = 'unknown'): number {
-  return value * (EMPHASIS[doing] ?? 1);
-}
-
-function percent(part: number, whole: number): string {
-  const share = whole > 0 ? Math.min(100, (100 * part) / whole) : 0;
-  return `${share.toFixed(share < 0.95 ? 1 : 0)}%`;
-}
-
-function lengthPhrase(ratio: number): string {
-  if (ratio < 0.75) return `${percent(ratio, 1)} as long as`;
-  return ratio <= 1.35 ? 'about as long as' : `${ratio.toFixed(ratio < 10 ? 1 : 0)} times as long as`;
-}
-
 class Findings {
   private readonly hotspots: Hotspot[];
   private readonly locks: LockRow[];
@@ -96,7 +61,7 @@ class Findings {
     const weighed = [
       ...this.hotFunctions(),
       ...(isTime ? [...this.contendedLocks(), ...this.throttling(), ...this.queueing(), ...this.waits(sure)] : []),
-    ];
+    ].map(this.favouringOwnCode());
     return [
       ...profile.deadlocks.slice(0, 2).map((cycle): Candidate => {
         const text = (): string => `Deadlock: ${deadlockPhrase(profile, cycle)}.`;
@@ -106,6 +71,18 @@ class Findings {
       ...(name === 'cpu' ? this.mostlyWaiting() : []),
       ...weighed.filter(({ weight }) => weight > 0 && weight >= sure * LEAST_SHARE).sort((a, b) => b.weight - a.weight),
     ];
+  }
+
+  /** What a runtime's own threads do among themselves is seldom the programmer's to mend. */
+  private favouringOwnCode(): (candidate: Candidate) => Candidate {
+    const layers = codeLayers(this.profile);
+    const hasOwnCode = this.hotspots.some(({ func }) => layers[func] === OWN_LAYER);
+    return (candidate) => {
+      const { func = NONE, weight } = candidate;
+      return hasOwnCode && func !== NONE && layers[func] !== OWN_LAYER
+        ? { ...candidate, weight: weight / 4 }
+        : candidate;
+    };
   }
 
   /** `3 reader threads spent 65% of their time (1.95 s)`, of the threads that bore nearly all of it. */
@@ -143,10 +120,14 @@ class Findings {
 
   private contendedLocks(): Candidate[] {
     const { profile } = this;
-    return this.locks.slice(0, MOST_OF_A_KIND).map((lock) => {
+    const deadlocked = new Set(profile.deadlocks.flat().map((member) => member.lock));
+    const locks = this.locks.filter(({ lock }) => !deadlocked.has(lock));
+    return locks.slice(0, MOST_OF_A_KIND).map((lock) => {
       const [[waiter], [holder]] = [lock.waiterSites, lock.holderSites];
       const text = (): string => {
-        const start = `${this.spent(timeByThread(lock.waiterSites))}${inFunction(profile, waiter.func)} waiting for ${lockPhrase(lock)}`;
+        const place = inFunction(profile, waiter.func);
+        const others = place && waiter.ns < lock.waitNs * 0.8 ? ' and elsewhere' : '';
+        const start = `${this.spent(timeByThread(lock.waiterSites))}${place}${others} waiting for ${lockPhrase(lock)}`;
         if (!holder || !inFunction(profile, holder.func)) {
           return `${start}.${profile.meta.hasLocks ? '' : ' Record with --locks to see who holds it.'}`;
         }
@@ -199,9 +180,7 @@ class Findings {
   private waits(sureNs: number): Candidate[] {
     const blocked = this.hotspots.filter((spot) => spot.state === BLOCKED);
     const reported = new Set(this.locks.flatMap((lock) => lock.waiterSites.map((site) => site.func)));
-    const placed = blocked.filter(({ reason, func }) => {
-      return !(reason && ANYWHERE.includes(reason)) && !(reason === 'lock' && reported.has(func));
-    });
+    const placed = blocked.filter(({ reason, func }) => !(reason === 'lock' && reported.has(func)));
     const doubtful = placed.filter((spot) => DOUBTFUL.includes(spot.reason)).slice(0, MOST_OF_A_KIND);
     const sure = BLOCKED_REASONS.filter((reason) => !DOUBTFUL.includes(reason)).flatMap((reason) =>
       placed.filter((spot) => spot.reason === reason).slice(0, MOST_OF_A_KIND),
@@ -213,27 +192,14 @@ class Findings {
         const perThreadNs = spot.value / spot.byThread().size;
         return this.wait(spot, sureNs < perThreadNs / 10 ? perThreadNs : Math.min(perThreadNs, sureNs / 10));
       }),
-      ...ANYWHERE.map((reason): Candidate => {
-        const spots = blocked.filter((spot) => spot.reason === reason);
-        const byThread = timeByThread(spots.map((spot) => ({ nsByThread: spot.byThread() })));
-        const text = (): string => `${this.spent(byThread)} ${waitPhrase(reason, '')}.`;
-        return {
-          kind: 'wait',
-          view: 'waits',
-          weight: emphasized(
-            sumOf(spots, (spot) => spot.value),
-            reason,
-          ),
-          text,
-        };
-      }),
     ];
   }
 
   private wait(spot: Hotspot, weight: number): Candidate {
     const { profile } = this;
     const { reason = 'unknown', func } = spot;
-    const hasWakers = profile.wakeups.length > 0 && (reason === 'lock' || DOUBTFUL.includes(reason));
+    const hasWakers =
+      profile.wakeups.length > 0 && (reason === 'lock' || reason === 'GC pause' || DOUBTFUL.includes(reason));
     const text = (): string => {
       const details = spot.details();
       const [[largest, largestNs]] = details;
@@ -247,11 +213,15 @@ class Findings {
 
   private wakerClause({ func, reason, value }: Hotspot): string {
     const { profile } = this;
-    const row = wakerTable(profile).find(
-      (each) => each.sleeper.func === func && profile.waits[each.wait]?.reason === reason,
-    );
-    if (!row || row.ns < value / 4 || profile.threads[row.waker.threads[0]].role === 'interrupt') return '';
-    return `, ${reason === 'lock' ? 'released' : 'woken'} by ${row.waker.name}${inFunction(profile, row.waker.func)}`;
+    const wakers = new Tally<string>();
+    for (const { sleeper, waker, wait, ns } of wakerTable(profile)) {
+      const isThis = profile.waits[wait]?.reason === reason && (func === NONE || sleeper.func === func);
+      if (isThis && profile.threads[waker.threads[0]].role !== 'interrupt')
+        wakers.add(waker.name + inFunction(profile, waker.func), ns);
+    }
+    const [who, ns = 0] = wakers.largest() ?? [];
+    const verb = reason === 'lock' ? 'released' : reason === 'GC pause' ? 'run' : 'woken';
+    return ns < value / 4 ? '' : `, ${verb} by ${who}`;
   }
 
   private hotFunctions(): Candidate[] {

@@ -5,10 +5,11 @@ import { perStackTable } from './memo';
 /** How much a function's name tells the programmer about what a thread is doing, from least to most. */
 const SYSTEM = 0;
 export const C_LIBRARY = 1;
-const RUNTIME = 2;
-const OWN_UNNAMED = 3;
-const PLUMBING = 4;
-export const OWN = 5;
+const RUNTIME_UNNAMED = 2;
+const RUNTIME = 3;
+const OWN_UNNAMED = 4;
+export const PLUMBING = 5;
+export const OWN = 6;
 
 const C_LIBRARY_FILE = /^(lib(c|m|pthread|rt|dl|gcc_s)[.-]|ld-|\[vdso\]|linux-vdso)/;
 
@@ -78,7 +79,7 @@ function rankOf(func: ProfileFunction, file: string): number {
     RUNTIME_NAME.test(func.name) ||
     func.fullName.startsWith('(wrapper ') ||
     RUNTIME_SOURCE.test(func.sourceFile);
-  if (inRuntime) return func.unnamed ? SYSTEM : RUNTIME;
+  if (inRuntime) return func.unnamed ? RUNTIME_UNNAMED : RUNTIME;
   if (func.unnamed) return OWN_UNNAMED;
   return isPlumbing(func.name) ? PLUMBING : OWN;
 }
@@ -88,11 +89,9 @@ export const functionRanks = perStackTable((profile): Uint8Array => {
   return Uint8Array.from(profile.functions, (func) => rankOf(func, func.module === NONE ? '' : files[func.module]));
 });
 
-/** For each function: 2 in the program's own code, 1 in a runtime's, and 0 in the C library or the kernel. */
+export const OWN_LAYER = 2;
+
+/** For each function: `OWN_LAYER` in the program's own code, 1 in a runtime's, and 0 in the C library or the kernel. */
 export function codeLayers(profile: Profile): Uint8Array {
-  const ranks = functionRanks(profile);
-  const inRuntime = profile.modules.map(({ path }) => RUNTIME_FILE.test(basename(path)));
-  return ranks.map((rank, func) => {
-    return rank >= OWN_UNNAMED ? 2 : Number(rank === RUNTIME || inRuntime[profile.functions[func].module] === true);
-  });
+  return functionRanks(profile).map((rank) => (rank >= OWN_UNNAMED ? OWN_LAYER : Number(rank > C_LIBRARY)));
 }

@@ -133,9 +133,12 @@ export function functionTable(profile: Profile, options: FunctionOptions = {}): 
   const otherMetrics = (options.others ?? []).map((name) => metricOf(profile, name));
   const { self, total, own } = groups.totals(metric.values);
   const otherTotals = otherMetrics.map(({ values }) => groups.totals(values));
+  // gprof counts the calls of a function that was never sampled.
+  const first = namesakes(profile);
+  const called = new Set(by === 'function' ? profile.callArcs.map(({ callee }) => first[callee]) : []);
   const rows: FunctionRow[] = [];
   for (let group = 0; group < total.length; group++) {
-    if (total[group] === 0 && otherTotals.every((other) => other.total[group] === 0)) continue;
+    if (total[group] === 0 && !called.has(group) && otherTotals.every((other) => other.total[group] === 0)) continue;
     rows.push({
       name: groups.names[group].name,
       binary: groups.names[group].binary,

@@ -1,4 +1,4 @@
-import { NONE, type Profile, RUNNABLE, type WaitReason } from '../profile/model';
+import { NONE, type Profile, type WaitReason } from '../profile/model';
 import { Groups } from './groups';
 import { entryOf } from './memo';
 import { metricOf } from './metrics';
@@ -9,7 +9,7 @@ import { briefLockName, stateOfWait } from './wait-state';
 
 /** One of the program's own functions, running or waiting for one reason. Values are in the default metric. */
 export interface Hotspot {
-  /** `NONE` for runnable time. */
+  /** `NONE` for the waits of `ANYWHERE`. */
   readonly func: number;
   readonly name: string;
   readonly state: number;
@@ -21,6 +21,9 @@ export interface Hotspot {
   details(): (readonly [string, number])[];
   byThread(): Tally<number>;
 }
+
+/** These strike wherever a thread happens to be, so its function would only scatter their time. */
+export const ANYWHERE: readonly (WaitReason | undefined)[] = ['run queue', 'throttled', 'GC pause', 'stopped'];
 
 /** The profile in the programmer's terms: which function, doing what. Largest first. */
 export function hotspotsOf(profile: Profile): Hotspot[] {
@@ -34,8 +37,9 @@ export function hotspotsOf(profile: Profile): Hotspot[] {
   const firsts = new Map<string, number>();
   const firstWithResource = resources.map((resource, wait) => entryOf(firsts, resource, () => wait));
   const kindOf = waits.map(({ idle }, wait) => entryOf(kinds, `${idle} ${reasons[wait]}`, () => kinds.size));
-  // A thread queues wherever it happens to be running, so the function would only scatter that time.
-  const placeOf = (row: number): number => (samples.state[row] === RUNNABLE ? NONE : functionOf(samples.stack[row]));
+  const isAnywhere = reasons.map((reason) => ANYWHERE.includes(reason));
+  const placeOf = (row: number): number =>
+    samples.wait[row] !== NONE && isAnywhere[samples.wait[row]] ? NONE : functionOf(samples.stack[row]);
   const spots = new Groups();
   for (let row = 0; row < samples.length; row++) {
     if (values[row] === 0) continue;

@@ -21,7 +21,7 @@ export interface LockRow extends Lock {
 
 /** Whether a lock stands for all of its kind that one function asks for, their addresses not being known. */
 export function isCallSite({ name, kind }: Lock): boolean {
-  return briefLockName(name) === kind;
+  return name !== kind && briefLockName(name) === kind;
 }
 
 /** Contended locks, by the time waited for them. `joinCallSites` makes one row of the call sites of each kind. */

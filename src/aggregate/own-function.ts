@@ -4,7 +4,7 @@
  */
 import { NONE, type Profile } from '../profile/model';
 import { functionLabel, stackFrames } from '../profile/stacks';
-import { C_LIBRARY, functionRanks, OWN } from './function-ranks';
+import { C_LIBRARY, functionRanks, OWN, PLUMBING } from './function-ranks';
 import { perStackTable } from './memo';
 import { type FrameGrouping, leafFunctions } from './stack-table';
 
@@ -78,18 +78,18 @@ export function ownByGroup(profile: Profile, { groupOf, count }: FrameGrouping, 
   return sums;
 }
 
-/** The labels from the function that a stack is in outwards, less nameless callers and the C library's thread start. */
+/** The labels from the function that a stack is in outwards, less the callers that say less: nameless ones and libraries. */
 export function namedCalls(profile: Profile, stack: number): string[] {
   const ranks = functionRanks(profile);
   const ownFrame = ownFrameFinder(profile)(stack);
   const calls = stackFrames(profile, ownFrame).map((frame) => profile.frames.func[frame]);
   const func = ownFunctionFinder(profile)(stack);
   if (stack !== NONE && func !== leafFunctions(profile)[ownFrame]) calls.push(func);
-  const first = calls.findIndex((each) => ranks[each] > C_LIBRARY || profile.functions[each].kind === 'marker');
+  const least = Math.min(ranks[func], PLUMBING);
+  const isWorthNaming = (each: number): boolean => ranks[each] >= least || profile.functions[each].kind === 'marker';
   return calls
-    .slice(Math.max(0, first))
     .reverse()
-    .filter((each, depth) => depth === 0 || !profile.functions[each].unnamed)
+    .filter(isWorthNaming)
     .map((each) => labelOf(profile, each));
 }
 

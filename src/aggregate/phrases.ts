@@ -36,6 +36,7 @@ export function waitPhrase(reason: WaitReason, resource: string): string {
 
 /** `cache_lock`, `a monitor (heap 0x55d0)`, `table_lock (flock)`. */
 export function lockPhrase({ name, kind }: Lock): string {
+  if (name === kind) return `the ${kind}`;
   if (briefLockName(name) === kind) return `a ${kind}`;
   if (briefLockName(name) !== name) return `a ${kind} (${briefLockName(name)})`;
   return kind === 'mutex' || name.includes(kind) ? name : `${name} (${kind})`;
@@ -61,4 +62,14 @@ export function deadlockPhrase(profile: Profile, cycle: Deadlock): string {
     return `waits${inFunction(profile, functionOf(member.stack))} for ${profile.locks[member.lock].name}, held by ${holder}`;
   });
   return `${who(cycle[0])} ${steps.join(', which ')}`;
+}
+
+export function percent(part: number, whole: number): string {
+  const share = whole > 0 ? Math.min(100, (100 * part) / whole) : 0;
+  return `${share.toFixed(share < 0.95 ? 1 : 0)}%`;
+}
+
+export function lengthPhrase(ratio: number): string {
+  if (ratio < 0.75) return `${percent(ratio, 1)} as long as`;
+  return ratio <= 1.35 ? 'about as long as' : `${ratio.toFixed(ratio < 10 ? 1 : 0)} times as long as`;
 }

@@ -14,8 +14,9 @@ export function briefLockName(name: string): string {
   return name.replace(/(?<= 0x[0-9a-f]+) \(taken in .*\)$|(?<=^[\w ]+) in .*$/s, '');
 }
 
-/** Without the directories of a file. */
+/** For a narrow column. */
 export function shortWaitLabel({ reason, resource }: Pick<Wait, 'reason' | 'resource'>): string {
+  if (reason === 'lock') return waitLabel({ reason, resource: briefLockName(resource) });
   return resource.replace(/(?<= )\/.*\//, '…/') || reason;
 }
 

@@ -81,6 +81,14 @@ it('makes one finding of the call sites of one kind of lock', () => {
   ]);
 });
 
+it('adds up a pause for garbage collection wherever it struck, and names who collected', () => {
+  const waker = { thread: 'churner', stack: 'Cache:Fill@jit;sgen_collect@mono-sgen' };
+  const profile = profileOf(['a', 'b'].map((stack): Entry => ({ stack, ms: 500, wait: 'GC pause', waker })));
+  expect(sentences(profile)).toEqual([
+    expect.stringContaining('(1.00 s) paused for garbage collection, run by churner in Cache:Fill.'),
+  ]);
+});
+
 it('says so when the threads had nothing to do', () => {
   const profile = profileOf([
     { stack: 'tick', ms: 2 },

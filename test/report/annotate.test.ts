@@ -92,7 +92,7 @@ it('refuses to disassemble another build, and takes a copy of the right one', as
 
 it('explains missing or newer source, and finds it under a source directory', async () => {
   const elsewhere = recording({ sourceFile: '/build/app/lib/work.c' });
-  expect(await notices(elsewhere, 'work')).toMatch(/\/build\/app\/lib\/work\.c is not on this machine.*--source-dir/);
+  expect(await notices(elsewhere, 'work')).toMatch(/\/build\/app\/lib\/work\.c was not found.*--source-dir/);
   expect(await costly(elsewhere, 'work')).toHaveLength(3);
   mkdirSync(join(directory, 'checkout/lib'), { recursive: true });
   copyFileSync(source, join(directory, 'checkout/lib/work.c'));

@@ -128,6 +128,19 @@ it('gives counters for each address, and merges stacks that read the same', () =
   expect(viewData(profile, 'lines').lines[0]).toMatchObject({ function: 'hot', line: 2, self: 30e6 });
 });
 
+it('gives exact call counts, also of a function that was never sampled', () => {
+  const sampled = profileOf([
+    { stack: 'main;hot', ms: 10 },
+    { stack: 'main;rare', ms: 0 },
+  ]);
+  const profile = { ...sampled, callArcs: [1, 2].map((callee) => ({ caller: 0, callee, count: callee * 5 })) };
+  expect(renderReport(profile, { view: 'functions' })).toMatch(/5 +2\.00 ms +2\.00 ms +hot .* 10 +0 +0 +rare/s);
+  expect(viewData(profile, 'graph').functions.find(({ name }) => name === 'main')?.callees).toMatchObject([
+    { name: 'hot', total: 1e7, calls: 5 },
+    { name: 'rare', total: 0, calls: 10 },
+  ]);
+});
+
 const crowded = profileOf(
   Array.from(
     { length: 120 },

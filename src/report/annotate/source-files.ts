@@ -60,7 +60,7 @@ export class SourceFinder {
     if (!isNamedLikeSource(path)) return { message: `${path} is not named like a source file, so it is not read.` };
     const where = this.directories.length > 0 ? `, nor under ${this.directories.join(' or ')}` : '';
     return {
-      message: `The source ${path} is not ${isAbsolute(path) ? 'on this machine' : 'in this directory'}${where}.`,
+      message: `The source ${path} was not found as readable text ${isAbsolute(path) ? 'on this machine' : 'in this directory'}${where}.`,
       fix: 'Name the directory that holds it with --source-dir.',
     };
   }

@@ -24,7 +24,7 @@ export function printHeading(page: Page, profile: Profile): void {
   const folds = isFiltered(profile) && profile.foldedIdle.ns > 0 && (name === 'wall' || name === 'off_cpu');
   const amount = `${formatValue(sum(values), unit)} ${unit === 'count' ? '' : 'of '}${folds ? 'non-idle ' : ''}${metricWords(name)}`;
   const recorded = profile.meta.durationNs > 0 ? ` over ${formatDuration(profile.meta.durationNs)}` : '';
-  const facts = `: ${amount}${threads > 0 ? ` in ${plural(threads, 'thread')}` : ''}${recorded}`;
+  const facts = `: ${profile.samples.length > 0 ? amount : 'no samples'}${threads > 0 ? ` in ${plural(threads, 'thread')}` : ''}${recorded}`;
   const title = clip(printable(profile.meta.title || 'Profile'), Math.max(16, page.width - facts.length));
   page.line({ text: title, style: 'bold' }, facts);
 }

@@ -5,6 +5,7 @@ import type { Site } from '../../aggregate/sites';
 import { sumOf } from '../../aggregate/tally';
 import { describeThreads } from '../../aggregate/threads';
 import { whileHolding } from '../../aggregate/wait-chain';
+import { briefLockName } from '../../aggregate/wait-state';
 import type { Deadlock, Profile } from '../../profile/model';
 import { stackLabels } from '../../profile/stacks';
 import { formatCount, formatDuration, formatPercent, plural } from '../../text/quantities';
@@ -94,7 +95,7 @@ function printLock(page: Page, profile: Profile, lock: LockRow, mostSites: numbe
   page.line({ text: lock.name, style: 'bold' }, isCallSite(lock) ? '' : ` (${lock.kind})`);
   printSites(page, profile, 'held by', lock.holderSites, mostSites);
   const doing = whileHolding(profile, lock);
-  if (doing) {
+  if (doing && (doing.exact || doing.share >= 0.5)) {
     const share = `${doing.exact ? '' : 'about '}${Math.round(doing.share * 100)}%`;
     page.paragraph(
       `Meanwhile the holder was ${activityPhrase(profile, doing)}, ${share} of the time.`,
@@ -136,7 +137,11 @@ export const locksView: View<LocksData> = {
       { header: 'WAITS', cell: (row) => (row.waits ? formatCount(Math.max(1, row.waits)) : '-') },
       { header: 'MAX', cell: (row) => (row.waits ? formatDuration(row.maxWaitNs) : '-') },
       { header: SPARKLINE_AXIS, kind: 'text', optional: true, cell: (row) => sparkline(row.histogram) },
-      { header: 'LOCK', kind: 'name', cell: (row) => row.name },
+      {
+        header: 'LOCK',
+        kind: 'name',
+        cell: (row) => ({ text: row.name, short: isCallSite(row) ? undefined : briefLockName(row.name) }),
+      },
       { header: 'KIND', kind: 'text', optional: true, cell: (row) => (isCallSite(row) ? '' : row.kind) },
       { header: 'HELD BY', kind: 'name', cell: (row) => row.holderSites[0]?.name ?? '' },
     ]);

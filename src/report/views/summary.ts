@@ -1,17 +1,9 @@
 import { type Finding, findingsOf } from '../../aggregate/findings';
-import { type Hotspot, hotspotsOf } from '../../aggregate/hotspots';
+import { ANYWHERE, type Hotspot, hotspotsOf } from '../../aggregate/hotspots';
 import { sumOf } from '../../aggregate/tally';
 import { sumSplits, type TimeSplit, threadGroups, threadTable } from '../../aggregate/threads';
 import { waitLabel } from '../../aggregate/wait-state';
-import {
-  NONE,
-  type Profile,
-  RUNNABLE,
-  RUNNING,
-  STATE_NAMES,
-  type StateName,
-  type WaitReason,
-} from '../../profile/model';
+import { NONE, type Profile, RUNNING, STATE_NAMES, type StateName, type WaitReason } from '../../profile/model';
 import { formatPercent, formatValue, plural } from '../../text/quantities';
 import { type MetricData, metricData, rounder } from '../json-values';
 import { STATE_SHADES } from '../text/charts';
@@ -80,7 +72,7 @@ function printHotspots(page: Page, profile: Profile, all: readonly Hotspot[], mo
   const [rows, rest] = limited(all, all.length <= most + 1 ? 0 : most);
   const lines = rows.map((spot) => ({
     ...spot,
-    name: spot.name || (spot.state === RUNNABLE ? '(all)' : '[no stack]'),
+    name: spot.name || (ANYWHERE.includes(spot.reason) ? '(all)' : '[no stack]'),
     doing: doing(spot, onlyRunning),
   }));
   const others = {
