@@ -48,12 +48,14 @@ struct control {
   // Its lowest bit picks the map that amounts go to.
   __u64 window_start_ns;
   __u64 recording_start_ns;
+  // For inspect_own_mapping.
+  __u64 own_address;
   __u32 recording;
   __u32 sweep_mode;
   __u32 reads_mappings;
   __u32 last_thread_id, last_file_id;
   // Written rarely, but kept off the cache line that every context switch reads.
-  __u32 padding[7];
+  __u32 padding[5];
   __u64 counters[COUNTER_COUNT];
 };
 
@@ -171,7 +173,7 @@ struct file_record {
   __u32 type;
   __u32 id;
   __u64 key;
-  __u64 inode, size;
+  __u64 inode, size, modified_ns;
   __u64 mapping_start, mapping_end;
   struct origin origin;
   struct reversed_path path;

@@ -9,25 +9,27 @@ struct {
   __type(value, struct file_entry);
 } files SEC(".maps");
 
+#define NS_PER_SECOND 1000000000ULL
+
 static __always_inline __u64 inode_hash(struct inode *inode) {
   __u64 place = mix(BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_generation));
   return mix(place, BPF_CORE_READ(inode, i_ino));
 }
 
-static __always_inline __u64 modification_hash(struct inode *inode) {
+static __always_inline __u64 modified_ns(struct inode *inode) {
   struct inode___timespec *plain = (void *)inode;
   struct inode___hidden_timespec *hidden = (void *)inode;
   if (bpf_core_field_exists(inode->i_mtime_sec))
-    return mix(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+    return BPF_CORE_READ(inode, i_mtime_sec) * NS_PER_SECOND + BPF_CORE_READ(inode, i_mtime_nsec);
   if (bpf_core_field_exists(hidden->__i_mtime))
-    return mix(BPF_CORE_READ(hidden, __i_mtime.tv_sec), BPF_CORE_READ(hidden, __i_mtime.tv_nsec));
-  return mix(BPF_CORE_READ(plain, i_mtime.tv_sec), BPF_CORE_READ(plain, i_mtime.tv_nsec));
+    return BPF_CORE_READ(hidden, __i_mtime.tv_sec) * NS_PER_SECOND + BPF_CORE_READ(hidden, __i_mtime.tv_nsec);
+  return BPF_CORE_READ(plain, i_mtime.tv_sec) * NS_PER_SECOND + BPF_CORE_READ(plain, i_mtime.tv_nsec);
 }
 
 // A file that is written over keeps its inode, so its time counts too. Code in shared memory is written all the time.
 static __always_inline __u64 file_key(const struct mapping *mapping) {
   struct inode *inode = KERNEL_READ(file, mapping->file, f_inode);
-  return id_from(mix(inode_hash(inode), mapping->flags & VM_SHARED ? 0 : modification_hash(inode)));
+  return id_from(mix(inode_hash(inode), mapping->flags & VM_SHARED ? 0 : modified_ns(inode)));
 }
 
 static __always_inline void announce_file(struct scratch *scratch, __u64 key) {
@@ -41,6 +43,7 @@ static __always_inline void announce_file(struct scratch *scratch, __u64 key) {
   scratch->walk.mapping.file = entry;
   record->inode = KERNEL_READ(file, mapping->file, f_inode, i_ino);
   record->size = KERNEL_READ(file, mapping->file, f_inode, i_size);
+  record->modified_ns = modified_ns(KERNEL_READ(file, mapping->file, f_inode));
   record->mapping_start = mapping->start, record->mapping_end = mapping->end;
   describe_origin(scratch->task, &record->origin);
   read_path(scratch->task, mapping->file, &scratch->path_walk, &record->path);

@@ -12,13 +12,19 @@ int begin_window(void *context) {
   return 0;
 }
 
-// The profiler runs this once: it checks that this kernel's mappings can be read.
+// The profiler runs this itself: with no address, to check that this kernel's mappings can be read, and with one, to
+// have the file that it has mapped there announced before the target needs it.
 SEC("raw_tp")
-int inspect_profiler(void *context) {
+int inspect_own_mapping(void *context) {
   struct task_struct *task = bpf_get_current_task_btf();
   struct scratch *scratch = scratch_for(FOR_SWEEPS, task);
-  control.reads_mappings =
-      scratch && find_mapping(&scratch->search, user_registers(task)->ip) && scratch->search.found.flags & VM_EXEC;
+  __u64 address = control.own_address;
+  if (!scratch || !find_mapping(&scratch->search, address ?: user_registers(task)->ip))
+    return 0;
+  if (address)
+    identify_code(scratch);
+  else
+    control.reads_mappings = scratch->search.found.flags & VM_EXEC;
   return 0;
 }
 

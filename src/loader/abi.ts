@@ -42,12 +42,13 @@ export const Control = {
   BYTES: 120,
   windowStartNs: 0,
   recordingStartNs: 8,
-  recording: 16,
-  sweepMode: 20,
-  readsMappings: 24,
-  lastThreadId: 28,
-  lastFileId: 32,
-  padding: 36,
+  ownAddress: 16,
+  recording: 24,
+  sweepMode: 28,
+  readsMappings: 32,
+  lastThreadId: 36,
+  lastFileId: 40,
+  padding: 44,
   counters: 64,
 } as const;
 
@@ -165,16 +166,17 @@ export const StackRecord = {
 export const ReversedPath = { BYTES: 1288, length: 0, complete: 4, names: 8 } as const;
 
 export const FileRecord = {
-  BYTES: 1376,
+  BYTES: 1384,
   type: 0,
   id: 4,
   key: 8,
   inode: 16,
   size: 24,
-  mappingStart: 32,
-  mappingEnd: 40,
-  origin: 48,
-  path: 88,
+  modifiedNs: 32,
+  mappingStart: 40,
+  mappingEnd: 48,
+  origin: 56,
+  path: 96,
 } as const;
 
 export const RESOURCE_FILE = 0;

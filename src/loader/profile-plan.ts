@@ -78,7 +78,7 @@ function mapSizesFromEnvironment(): Record<string, number> {
 export function planProfile(settings: ProfileSettings, features: KernelFeatures, hook: ResumeHook): LoadPlan {
   return {
     programs: [
-      ...['introduce_profiler', 'inspect_profiler', 'begin_window', 'sweep', 'on_sample'],
+      ...['introduce_profiler', 'inspect_own_mapping', 'begin_window', 'sweep', 'on_sample'],
       ...tracepointPrograms(settings, features, hook),
       ...(hook.kind === 'kprobe' ? ['on_resume_by_kprobe'] : []),
       ...(settings.events.some((event) => event.type === PERF_TYPE_TRACEPOINT) ? ['on_tracepoint'] : []),

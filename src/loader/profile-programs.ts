@@ -33,7 +33,7 @@ export class ProfilePrograms {
     this.object = object;
     try {
       this.control = object.memory('.data.control', Control.BYTES);
-      object.run('inspect_profiler');
+      object.run('inspect_own_mapping');
       if (this.control.readUInt32LE(Control.readsMappings) === 0) {
         throw new WallprofError(
           `Linux ${release()} keeps a process's mappings in a form that this wallprof cannot read`,
@@ -65,6 +65,12 @@ export class ProfilePrograms {
       object.attachPerfEvent('on_sample', openSamplingEvent(CPU_CLOCK, { period: settings.tickPeriodNs }, cpu));
     }
     for (const [index, event] of settings.events.entries()) this.attachEvent(event, index + 1);
+  }
+
+  /** Announces the file that this process has mapped at an address, as if the target had it. */
+  announceOwnFile(address: bigint): void {
+    this.control.writeBigUInt64LE(address, Control.ownAddress);
+    this.object.run('inspect_own_mapping');
   }
 
   /** Ends the current window, and returns the instant at which the next began. */

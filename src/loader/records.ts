@@ -53,6 +53,7 @@ export interface AnnouncedFile {
   /** Its low 32 bits: overlayfs may put a layer's number in the others. */
   readonly inode: number;
   readonly sizeBytes: number;
+  readonly modifiedNs: bigint;
   readonly mappingStart: number;
   readonly mappingEnd: number;
   readonly origin: TaskOrigin;
@@ -65,6 +66,7 @@ export function readFileRecord(bytes: Buffer, at: number): AnnouncedFile {
     key: readU64(bytes, at + FileRecord.key),
     inode: bytes.readUInt32LE(at + FileRecord.inode),
     sizeBytes: readU64(bytes, at + FileRecord.size),
+    modifiedNs: bytes.readBigInt64LE(at + FileRecord.modifiedNs),
     mappingStart: readU64(bytes, at + FileRecord.mappingStart),
     mappingEnd: readU64(bytes, at + FileRecord.mappingEnd),
     origin: readOrigin(bytes, at + FileRecord.origin),

@@ -77,7 +77,7 @@ const MAP_FAILED = 2n ** 64n - 1n;
 /** Kernel memory seen from here. Touching `buffer` after `unmap`, or writing to a read-only one, kills the process. */
 export class SharedMemory {
   readonly buffer: ArrayBuffer;
-  private readonly address: bigint;
+  readonly address: bigint;
 
   constructor(fd: number, offset: number, length: number, writable: boolean) {
     const address = rawMmap(null, length, writable ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, fd, offset);

@@ -35,7 +35,7 @@ export class Collector {
   constructor(
     private readonly programs: ProfilePrograms,
     private readonly reader: StackReader,
-    private readonly wants: { readonly offCpu: boolean; readonly timeline: boolean },
+    private readonly wants: Readonly<Record<'offCpu' | 'timeline' | 'endsWithItsThreads', boolean>>,
   ) {
     this.timeline = wants.timeline ? new TimelineLog() : undefined;
   }
@@ -86,7 +86,11 @@ export class Collector {
     const window = new WindowRows(this.sites, { startNs, endNs });
     programs.drainAmounts(window.addAmount);
     window.reconcile(threads);
-    this.ledger.add(startNs, endNs, window.rows);
+    for (const [id, estimatedNs] of window.estimatesBeyond(threads)) this.book.advance(id, estimatedNs);
+    const targetEndNs = this.wants.endsWithItsThreads ? this.book.allEndedNs() : undefined;
+    // However late the profiler hears of it, the recording ends when the target does.
+    const isAfterEnd = targetEndNs !== undefined && targetEndNs <= startNs && this.ledger.windows.length > 0;
+    if (!isAfterEnd) this.ledger.add(startNs, Math.max(startNs, Math.min(endNs, targetEndNs ?? endNs)), window.rows);
     this.timeline?.closeWindow({ startNs, endNs }, threads, this.sites);
     this.standoffs.update(this.book, endNs);
     this.reader.drain();

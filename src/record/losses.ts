@@ -3,6 +3,7 @@ import {
   COUNTER_LOST_EXITS,
   COUNTER_LOST_FILES,
   COUNTER_LOST_INTERVALS,
+  COUNTER_LOST_RAW_STACKS,
   COUNTER_UNTRACKED_THREADS,
 } from '../loader/abi';
 import type { Notice } from '../profile/model';
@@ -26,6 +27,11 @@ const LOSSES: readonly { counter: number; describe: (count: number) => string; f
     counter: COUNTER_LOST_INTERVALS,
     describe: (count) => `${plural(count, 'event')} did not fit the timeline, which shows that time as running`,
     fix: 'The totals are not affected. Lower -F, or narrow the target.',
+  },
+  {
+    counter: COUNTER_LOST_RAW_STACKS,
+    describe: (count) => `${plural(count, 'stack')} came too fast, before a new file's unwind table was loaded`,
+    fix: 'Their time is under [truncated]. The table is cached now, so another recording will lose fewer.',
   },
   {
     counter: COUNTER_LOST_FILES,

@@ -15,6 +15,7 @@ import { LossReport } from './losses';
 import { NoticeLog } from './notice-log';
 import type { RecordOptions } from './options';
 import { settingsFor } from './settings';
+import { announceCommandFiles } from './stacks/command-files';
 import { StackReader } from './stacks/stack-reader';
 import { Subject, type SubjectHooks } from './subject';
 
@@ -66,7 +67,8 @@ export class Recorder {
       this.end = resolve;
     });
     this.reader = new StackReader(programs.stackMaps, symbolizer, settings.maxUserFrames, notices.add);
-    this.collector = new Collector(programs, this.reader, settings);
+    const endsWithItsThreads = subject.endsWithItsThreads || options.target.kind === 'command';
+    this.collector = new Collector(programs, this.reader, { ...settings, endsWithItsThreads });
     const directory = openContainerDirectory(notices.add);
     this.maker = new ProfileMaker(this.reader, symbolizer, this.collector.book, directory, settings);
     this.losses = new LossReport((counter) => programs.counter(counter));
@@ -181,6 +183,8 @@ export class Recorder {
     await this.refreshScope();
     programs.attach();
     this.collector.findFiles();
+    const { target } = this.options;
+    if (target.kind === 'command') announceCommandFiles(target.argv[0], programs, this.reader);
     await this.reader.settle();
     const pollMs = (this.options.windowMs ?? 0) > LONGEST_WINDOW_MS ? SLOW_POLL_MS : POLL_MS;
     this.timer = setInterval(() => this.tick().catch((error) => this.fail(error)), pollMs);

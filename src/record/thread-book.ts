@@ -28,6 +28,10 @@ export class ThreadBook {
   readonly threads = new Map<number, TrackedThread>();
   lastSweepNs = 0;
   private readonly living = new Set<TrackedThread>();
+  /** Time that has been given to a thread ahead of its report, by state. */
+  private readonly advances = new Map<number, readonly number[]>();
+  private unreportedCount = 0;
+  private lastExitNs: number | undefined;
   private exits: ThreadReport[] = [];
 
   get livingThreads(): ReadonlySet<TrackedThread> {
@@ -40,8 +44,23 @@ export class ThreadBook {
     return own.some(({ report }) => report.tid === pid) && own.every((thread) => thread.exited);
   }
 
+  /** When the last thread exited, if the last window found none left. */
+  allEndedNs(): number | undefined {
+    return this.living.size + this.exits.length + this.unreportedCount === 0 ? this.lastExitNs : undefined;
+  }
+
+  /** The thread's next report covers this time too, which is then not given to it again. */
+  advance(id: number, ns: readonly number[]): void {
+    this.advances.set(
+      id,
+      ns.map((each, state) => each + (this.advances.get(id)?.[state] ?? 0)),
+    );
+    this.unreportedCount++;
+  }
+
   noteExit(report: ThreadReport): void {
     this.exits.push(report);
+    this.lastExitNs = Math.max(this.lastExitNs ?? 0, report.exitNs);
     const thread = this.track(report);
     thread.exited = true;
     this.living.delete(thread);
@@ -69,6 +88,7 @@ export class ThreadBook {
     }
     // Their exits are still to come, or were lost.
     for (const thread of unseen) this.living.delete(thread);
+    this.unreportedCount = unseen.size;
     this.exits = laterExits;
     this.lastSweepNs = endNs;
     return windows;
@@ -87,6 +107,9 @@ export class ThreadBook {
       thread = { report, accountedNs: NO_TIME, accountedLostNs: NO_TIME, exited: false, sweepsBehindOwner: 0 };
       this.threads.set(report.id, thread);
     }
+    const advanceNs = this.advances.get(report.id);
+    if (advanceNs) thread.accountedNs = thread.accountedNs.map((ns, state) => ns + advanceNs[state]);
+    this.advances.delete(report.id);
     if (!thread.exited) thread.report = report;
     return thread;
   }

@@ -104,6 +104,20 @@ export class WindowRows {
     this.scaleToClocks(threads);
   }
 
+  /** By thread and state, the time in the rows of threads that gave no report: they were in the middle of exiting. */
+  estimatesBeyond(threads: ReadonlyMap<number, ThreadWindow>): Map<number, number[]> {
+    const { keys, values, length } = this.rows;
+    const estimates = new Map<number, number[]>();
+    for (let row = 0; row < length; row++) {
+      const [thread, state] = [keys[THREAD][row], stateOfKind(keys[KIND][row])];
+      if (state === NONE || threads.has(thread)) continue;
+      const estimatedNs = estimates.get(thread) ?? [0, 0, 0];
+      estimatedNs[state] += values[TOTAL][row];
+      estimates.set(thread, estimatedNs);
+    }
+    return estimates;
+  }
+
   private addOpenWait(thread: number, wait: WaitReport): void {
     const site = this.sites.indexOf(wait.stackId, wait.resourceId);
     for (const [kind, part] of partsOfWait(wait, this.window.endNs, this.window)) {

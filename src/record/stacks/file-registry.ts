@@ -7,7 +7,7 @@ import type { StoredTable } from '../../loader/table-store';
 import type { Notice } from '../../profile/model';
 import type { Symbolizer } from '../../symbolize/symbolizer';
 import type { UnwindTable } from '../../unwind/table-format';
-import { openMappedFile } from './open-mapped-file';
+import { isSameFile, openMappedFile } from './open-mapped-file';
 import type { Roots } from './roots';
 
 export interface CodeFile {
@@ -25,7 +25,7 @@ const MEMORY_FILE = /^(memfd:|(dev\/)?zero$|anon_hugepage$|SYSV)/;
 const MAX_FILE_NOTICES = 3;
 
 const REMEDIES: Readonly<Record<string, string>> = {
-  ENOENT: 'It was deleted or replaced, and its process had gone, before wallprof could open it.',
+  ENOENT: 'It was written over, or deleted after its process had gone, before wallprof could read it.',
   EMFILE: 'Raise the limit on open files: ulimit -n.',
 };
 const NEEDS_PRIVILEGE = 'Run as root, or add CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE.';
@@ -101,6 +101,7 @@ export class FileRegistry {
     const loaded = await this.symbolizer.addFile({ id, path: file.path, ...opened });
     if (this.closed) return;
     if (!loaded) return this.publish(id, file, MEMORY_FILE.test(file.path) ? FILE_HOLDS_JIT_CODE : FILE_UNREADABLE);
+    if (opened && !isSameFile(opened.fd, announced)) return this.giveUp(id, file, REMEDIES.ENOENT);
     file.buildId = loaded.buildId;
     file.table = { ...(await this.maps.tables.add(loaded.table.bytes)), rowCount: loaded.table.rowCount };
     this.publish(id, file, FILE_HAS_TABLE);

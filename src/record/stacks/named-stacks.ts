@@ -6,9 +6,15 @@ import type { LocationName, LocationNames } from './location-names';
 
 /** From the outermost of these inwards, a kernel stack is the profiler's own doing. */
 const PROFILER_FRAME =
-  /^(__traceiter_|__bpf_trace_|bpf_trace_run|perf_trace_|trace_call_bpf|kprobe_|(opt|aggr)_pre_handler|optimized_callback|ftrace_trampoline|bpf_prog_\w+_on_|_*perf_sw_?event|perf_tp_event|perf_syscall_|syscall_trace_)/;
+  /^(__traceiter_|__bpf_trace_|bpf_trace_run|perf_trace_|trace_call_bpf|kprobe_|(opt|aggr)_pre_handler|optimized_callback|ftrace_trampoline|bpf_prog_\w+_on_|_*perf_sw_?event|perf_tp_event|perf_syscall_)/;
 
 export const SOFT_INTERRUPT = /^(__do_softirq|handle_softirqs)$/m;
+
+/** Leaf first, and without the profiler's own frames. */
+export function kernelLocationsOf(stack: StackDefinition, names: LocationNames): number[] {
+  const locations = names.catalog.locationsOf(stack.kernel);
+  return locations.slice(locations.findLastIndex((each) => PROFILER_FRAME.test(names.of(each).functions[0].name)) + 1);
+}
 
 /** Which kernel frames a stack keeps. */
 export type KernelPart = 'running' | 'waiting' | 'none';
@@ -30,12 +36,12 @@ export class NamedStacks {
     if (!definition) return entities.markerStack(MARKERS.bufferFull);
     const user = this.userStack(definition.user, (definition.flags & STACK_TRUNCATED) !== 0);
     if (kernelPart === 'none' && user !== NONE) return user;
-    return this.addKernelFrames(user, this.names.catalog.locationsOf(definition.kernel), kernelPart);
+    return this.addKernelFrames(user, kernelLocationsOf(definition, this.names), kernelPart);
   }
 
   /** Only the frames of the interrupt itself. The kernel has cut off what a hard one hit, but not a soft one. */
   interruptStackOf(definition: StackDefinition | undefined): number {
-    const locations = this.names.catalog.locationsOf(definition?.kernel ?? NONE);
+    const locations = definition ? kernelLocationsOf(definition, this.names) : [];
     const start = locations.findIndex((location) => SOFT_INTERRUPT.test(this.names.of(location).functions[0].name));
     return this.addKernelFrames(NONE, start < 0 ? locations : locations.slice(0, start + 1), 'running');
   }
@@ -46,7 +52,6 @@ export class NamedStacks {
     let previous: LocationName | undefined;
     for (const location of leafFirst.toReversed()) {
       const name = this.names.of(location);
-      if (PROFILER_FRAME.test(name.functions[0].name)) break;
       // The kernel leaves these out of a sleeper's stack. Without them a wait looks the same however it was taken.
       if (kernelPart === 'waiting' && (name.inScheduler || name.functions[0].name === 'finish_task_switch')) continue;
       if (!(name.unnamed && previous?.unnamed)) stack = entities.stack(stack, this.framesAt(location)[0]);

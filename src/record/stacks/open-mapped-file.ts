@@ -6,11 +6,10 @@ import { O_PATH, type Roots } from './roots';
 
 export type OpenedFile = { readonly fd: number; readonly rootFd?: number } | { readonly failure: string };
 
-function isSameFile(fd: number, file: AnnouncedFile): boolean {
+export function isSameFile(fd: number, file: AnnouncedFile): boolean {
   const status = fstatSync(fd, { bigint: true });
-  return (
-    status.isFile() && Number(BigInt.asUintN(32, status.ino)) === file.inode && Number(status.size) === file.sizeBytes
-  );
+  const isUnchanged = Number(status.size) === file.sizeBytes && status.mtimeNs === file.modifiedNs;
+  return status.isFile() && Number(BigInt.asUintN(32, status.ino)) === file.inode && isUnchanged;
 }
 
 /** Finds the very file that a process has mapped, even one that is deleted, and never another of the same name. */

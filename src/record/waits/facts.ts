@@ -3,6 +3,7 @@ import { STACK_TRUNCATED } from '../../loader/abi';
 import type { Resource } from '../../loader/records';
 import type { StackDefinition } from '../stacks/catalog';
 import type { LocationName, LocationNames } from '../stacks/location-names';
+import { kernelLocationsOf } from '../stacks/named-stacks';
 import { type SyscallName, syscallName } from './syscalls';
 
 /** What is known of a wait, in the form that the rules match on. */
@@ -38,7 +39,7 @@ function lines(names: readonly LocationName[]): string {
 }
 
 export function kernelCallsOf(stack: StackDefinition, names: LocationNames): string {
-  return lines(names.catalog.locationsOf(stack.kernel).map((location) => names.of(location)));
+  return lines(kernelLocationsOf(stack, names).map((location) => names.of(location)));
 }
 
 export function factsOf(stack: StackDefinition, resource: Resource | undefined, names: LocationNames): WaitFacts {

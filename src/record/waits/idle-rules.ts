@@ -23,6 +23,8 @@ const POOL_WORDS =
 const REQUEST_WORDS =
   /conn|acquire|borrow|request|reply|respon|result|future|query|push|put|enqueue|submit|join|drain/i;
 
+const WAITS_FOR_WORK = /(wait_?for|await|next)_?(new_?|next_?)?(request|command|client|work|job|task)s?$/i;
+
 const calling =
   (pattern: RegExp) =>
   (facts: WaitFacts): boolean =>
@@ -58,6 +60,11 @@ export const IDLE_RULES: readonly IdleRule[] = [
       isSecondThread(facts) &&
       servesNoRequest(facts) &&
       facts.ownCalls.slice(0, 2).some((name) => POOL_WORDS.test(name)),
+  },
+  {
+    name: 'Waiting for work',
+    reasons: [...PARKING, 'socket', 'pipe', 'poll'],
+    matches: ({ ownCalls }) => ownCalls.slice(0, LOOP_DEPTH).some((name) => WAITS_FOR_WORK.test(name)),
   },
   {
     name: 'Parked thread',

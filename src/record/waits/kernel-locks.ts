@@ -7,7 +7,7 @@ const PER_CPU = 16;
 const MUTEX = 32;
 
 const LOCKING_FUNCTION =
-  /^(_*(raw_|native_|pv_|rt_|percpu_)*(queued_)?(spin|read|write|mutex|rwsem|rwbase|rtlock)_\w*(lock|slowpath)\w*|_*(percpu_)?down(_\w+)?|mmap_(read|write)_lock\w*|bpf_\w+|__bpf_trace_\w+|__traceiter_\w+|trace_contention\w+)$/;
+  /^(_*(raw_|native_|pv_|rt_|percpu_)*(queued_)?(spin|read|write|mutex|rwsem|rwbase|rtlock)_\w*(lock|slowpath)\w*|_*(percpu_)?down(_\w+)?|mmap_(read|write)_lock\w*|_*(task_rq_lock|(raw_spin_)?rq_lock\w*)|trace_contention\w+)$/;
 
 export function kernelLockKind(flags: number): string {
   if (flags & (MUTEX | REAL_TIME)) return 'kernel mutex';

@@ -1,0 +1,113 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { describeWithBpf } from '../support/bpf';
+import { buildWorkload, scratchDirectory, wallprof } from '../support/programs';
+import {
+  expectTimeAddsUp,
+  expectWithin,
+  type Row,
+  record,
+  rowsOf,
+  secondsOf,
+  whileRunning,
+} from '../support/recordings';
+
+describeWithBpf("accuracy against a workload's own clock", () => {
+  const directory = scratchDirectory();
+
+  describe.each([
+    ['the resume hook', {}],
+    ['no resume hook', { WALLPROF_RESUME_HOOK: 'none' }],
+  ])('phases, with %s', (_, env) => {
+    let rows: Row[];
+    let truth: Record<string, number>;
+    beforeAll(async () => {
+      const recorded = await record(directory, ['--off-cpu', '--', buildWorkload('phases.c'), 4], env);
+      rows = rowsOf(recorded.profile);
+      truth = recorded.truth;
+    });
+
+    it.each([
+      ['compute', /^_start;.*;main;compute(;|$)/],
+      ['back_off', /^_start;.*;main;back_off(;|$)/],
+      ['query_database', /^_start;.*;main;query_database(;|$)/],
+      ['wait_forever', /^[^;]+;[^;]+;wait_forever;pause;.*_\[k\]$/],
+    ])('gives %s its time, under its callers', (phase, callers) => {
+      expectWithin(
+        secondsOf(rows, (row) => callers.test(row.stack.join(';'))),
+        truth[phase],
+        0.02,
+        phase,
+      );
+    });
+
+    it("shows none of the profiler's own frames", () => {
+      expect(rows.flatMap((row) => row.stack).filter((name) => /bpf|traceiter/.test(name))).toEqual([]);
+    });
+  });
+
+  it('tells running from runnable when threads share a CPU', async () => {
+    const { profile, truth } = await record(directory, ['--off-cpu', '--', buildWorkload('crowd.c'), 4]);
+    const rows = rowsOf(profile).filter((row) => row.stack.includes('crunch'));
+    expectWithin(
+      secondsOf(rows, (row) => row.state === 'running'),
+      truth.running,
+      0.03,
+      'running',
+    );
+    expectWithin(
+      secondsOf(rows, (row) => row.reason === 'preempted'),
+      truth.runnable,
+      0.03,
+      'runnable',
+    );
+  });
+
+  it.each([2, 400])('keeps a rare stall in a storm of switches among %i threads', async (threads) => {
+    const { profile, truth } = await record(directory, ['--off-cpu', '--', buildWorkload('ring.c'), 400_000, threads]);
+    const rows = rowsOf(profile);
+    expectWithin(
+      secondsOf(rows, (row) => row.stack.includes('rare_stall')),
+      truth.rare_stall,
+      0.1,
+    );
+    const switches = profile.latencies.count.reduce((sum, count) => sum + count, 0);
+    expect(switches).toBeGreaterThan(200_000);
+  });
+
+  it('accounts for every thread of a running process, one that never wakes too', async () => {
+    await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
+      const { profile } = await record(directory, ['--off-cpu', '-d', 1, '-p', pid]);
+      expectTimeAddsUp(profile);
+      const parked = rowsOf(profile).filter((row) => row.thread === 'parked');
+      expect(new Set(parked.map((row) => `${row.state} ${row.stack.includes('wait_forever')}`))).toEqual(
+        new Set(['blocked true']),
+      );
+    });
+  });
+
+  it('covers each thread with a timeline that has no gaps', async () => {
+    await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
+      const { timeline, threads, meta } = (await record(directory, ['--timeline', '-d', 1, '-p', pid])).profile;
+      expect(threads).toHaveLength(3);
+      for (const thread of threads.keys()) {
+        const own = [...timeline.thread.keys()].filter((row) => timeline.thread[row] === thread);
+        const ends = own.map((row) => timeline.startNs[row] + timeline.durationNs[row]);
+        expect([...own.map((row) => timeline.startNs[row]), meta.durationNs]).toEqual([0, ...ends]);
+      }
+    });
+  });
+
+  it('measures the three states of a CPU-only recording too, and suggests --off-cpu', async () => {
+    await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
+      const { path, stderr, profile } = await record(directory, ['-d', 1, '-p', pid]);
+      expect(stderr).toContain('--off-cpu');
+      expect(profile.metrics.map(({ name }) => name)).toEqual(['samples', 'cpu']);
+      const { threads, durationNs } = JSON.parse(
+        (await wallprof(['report', path, '--view', 'threads', '--json'])).stdout,
+      );
+      expect(threads).toHaveLength(3);
+      for (const thread of threads)
+        expectWithin(thread.runningNs + thread.runnableNs + thread.blockedNs, durationNs, 0.005);
+    });
+  });
+});

@@ -1,0 +1,59 @@
+import { expect, it } from 'vitest';
+import { renderReport } from '../../src/report/render';
+import { describeWithBpf } from '../support/bpf';
+import { buildWorkload, scratchDirectory } from '../support/programs';
+import {
+  expectTimeAddsUp,
+  expectWithin,
+  readRecording,
+  record,
+  rowsOf,
+  secondsOf,
+  startRecording,
+  whileRunning,
+} from '../support/recordings';
+
+describeWithBpf('when something overflows', () => {
+  const directory = scratchDirectory();
+
+  it.each([
+    ['the maps of amounts', 'even_amounts=4,odd_amounts=4', [], /\[lost: map full\]/],
+    ['the ring of definitions', 'definitions=4096', [], /\[lost: buffer full\]/],
+    ['the map of files', 'files=1', [], /could not be announced/],
+    ['the ring of exits', 'exits=4096', [], /exited unreported/],
+    ['the ring of intervals', 'intervals=4096', ['--timeline'], /did not fit the timeline/],
+    ['the ring of raw stacks', 'raw_stacks=4096', [], /\[truncated\]/],
+  ])('%s, time still adds up and the loss is stated', async (_, sizes, flags, loss) => {
+    await whileRunning(buildWorkload('sprawl.c'), [60], async ({ pid, child }) => {
+      const env = { WALLPROF_MAP_SIZES: sizes, WALLPROF_TEST_RAW_STACKS: sizes.startsWith('raw') ? '1' : '' };
+      const { profile } = await record(directory, ['--locks', ...flags, '-d', 0.6, '-p', pid], env);
+      const rows = rowsOf(profile);
+      expectWithin(
+        secondsOf(rows, (row) => row.tid === pid),
+        profile.meta.durationNs / 1e9,
+        0.005,
+      );
+      expect([renderReport(profile), ...new Set(rows.map((row) => row.stack[0]))].join('\n')).toMatch(loss);
+      expect(child.exitCode).toBeNull();
+    });
+  });
+
+  it('two profilers share a target', async () => {
+    await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
+      const both = await Promise.all([1, 2].map(() => record(directory, ['--locks', '-d', 1, '-p', pid])));
+      for (const { profile } of both) {
+        expectTimeAddsUp(profile);
+        expect(secondsOf(rowsOf(profile), (row) => row.stack.includes('compute'))).toBeGreaterThan(0.1);
+      }
+    });
+  });
+
+  it('a closed pipe in place of its standard error costs a recording nothing', async () => {
+    await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
+      const recording = await startRecording(directory, ['--off-cpu', '-d', 0.5, '-p', pid]);
+      recording.child.stderr?.destroy();
+      expect((await recording.done).status).toBe(0);
+      expectTimeAddsUp(await readRecording(recording.path));
+    });
+  });
+});

@@ -1,0 +1,26 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import * as abi from '../../src/loader/abi';
+import { BLOCKED, RUNNABLE, RUNNING } from '../../src/profile/model';
+import { ROW_BYTES, RULE_BYTES, RULE_LAYOUT, RuleKind, SavedBase } from '../../src/unwind/table-format';
+import { ROOT } from '../support/programs';
+
+const constantName = (prefix: string, name: string) => `${prefix}_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+it('is what scripts/generate-abi.mjs makes of bpf/abi.h', () => {
+  const generated = execFileSync(process.execPath, ['scripts/generate-abi.mjs', 'bpf/abi.h'], {
+    cwd: ROOT,
+    encoding: 'utf8',
+  });
+  expect(readFileSync(join(ROOT, 'src/loader/abi.ts'), 'utf8')).toBe(generated);
+});
+
+it('agrees with the layout of unwind tables, and with the states of the model', () => {
+  expect(abi.UnwindRule).toEqual({ BYTES: RULE_BYTES, ...RULE_LAYOUT });
+  expect(abi.UnwindRow.BYTES).toBe(ROW_BYTES);
+  for (const [name, value] of Object.entries(RuleKind)) expect(abi[constantName('RULE', name)], name).toBe(value);
+  for (const [name, value] of Object.entries(SavedBase)) expect(abi[constantName('SAVED', name)], name).toBe(value);
+  expect([abi.STATE_RUNNING, abi.STATE_RUNNABLE, abi.STATE_BLOCKED]).toEqual([RUNNING, RUNNABLE, BLOCKED]);
+});
