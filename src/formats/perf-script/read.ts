@@ -84,7 +84,10 @@ class PerfScriptParser implements LineReader<FrameLine> {
     if (!header) return false;
     this.endSample();
     this.afterEmptyLine = false;
-    if (!header.event?.startsWith('PERF_RECORD_') && !header.rest.startsWith('PERF_RECORD_')) this.header = header;
+    if (header.event?.startsWith('PERF_RECORD_') || header.rest.startsWith('PERF_RECORD_')) return true;
+    const lacksEvent = header.event === undefined && this.events.size > 0 && !this.events.has(undefined);
+    if (lacksEvent) this.skipped.add(line, this.lineNumber, 'is a sample that is cut or garbled');
+    else this.header = header;
     return true;
   }
 

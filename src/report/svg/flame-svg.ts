@@ -57,7 +57,8 @@ function goneCalls(root: CallNode, boxes: readonly FlameBox[]): string {
   if (root.before === undefined) return '';
   const gone = boxes.flatMap(({ node }) => node.children.filter((child) => child.total === 0));
   const goneTotal = sumOf(gone, ({ before = 0 }) => before);
-  const share = goneTotal > 0 ? ` Calls that are gone are not drawn: ${formatPercent(goneTotal, root.before)} of the first.` : '';
+  const share =
+    goneTotal > 0 ? ` Calls that are gone are not drawn: ${formatPercent(goneTotal, root.before)} of the first.` : '';
   return `Widths are those of the second profile.${share}`;
 }
 

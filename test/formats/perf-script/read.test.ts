@@ -99,6 +99,12 @@ describe('samples', () => {
     expect(notices).toEqual([expect.stringMatching(/skipped 3 lines .* line 5 .*Warning: lost/)]);
   });
 
+  it.each(['dd 7', 'dd 7 1.1: 25', 'dd 7 1.1: 250 cyc'])('takes no sample from a header cut to %j', async (cut) => {
+    const { profile, notices } = await load(`dd 7 1.0: 250 cycles:\n${CHAIN}${cut}`);
+    expect([profile.metrics.length, stackTotals(profile)]).toEqual([1, { 'dd;main;leaf': 250 }]);
+    expect(notices).toEqual([expect.stringContaining('line 5 is a sample that is cut')]);
+  });
+
   it('marks the stack in which the file is cut', async () => {
     const { profile, notices } = await load(`app 7 1.0: cycles:\n${CHAIN.slice(0, -14)}`);
     expect(stackTotals(profile)).toEqual({ 'app;[truncated];leaf': 1 });
