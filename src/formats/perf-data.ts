@@ -10,11 +10,13 @@ import { type Input, inputFromStream } from './input/input';
 import { BadInputError } from './input/limits';
 import { readPerfScript } from './perf-script/read';
 
+/** Once any field is added, perf prints a tracepoint's call chain only when asked. */
+const FIELDS = '+pid,+ip,+sym,+dso';
 const MAX_COMPLAINT_CHARACTERS = 2000;
 
 async function readThroughPerf(path: string, name: string, context: ImportContext): Promise<Profile> {
   // Without --force, perf refuses the files of other users.
-  const perf = spawn('perf', ['script', '--force', '--fields=+pid', `--input=${resolve(path)}`], {
+  const perf = spawn('perf', ['script', '--force', `--fields=${FIELDS}`, `--input=${resolve(path)}`], {
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   await once(perf, 'spawn').catch((error) => {

@@ -43,3 +43,12 @@ it('perf.data is read gzipped, and a cut file or a missing perf is explained', a
   vi.stubEnv('PATH', directory);
   await expect(load(bytes)).rejects.toThrow('perf is not installed');
 });
+
+it.runIf(process.getuid?.() === 0)('perf.data of a tracepoint keeps its call chains', async () => {
+  const path = join(directory, 'switches.data');
+  // perf mounts tracefs if it has to, so it gets mounts of its own.
+  execFileSync('unshare', ['-m', 'perf', 'record', '-qNg', '-e', 'sched:sched_switch', '-o', path, 'sleep', '0.05']);
+  const { profile } = await loadWithNotices([path]);
+  expect(profile.defaultMetric).toBe('sched:sched_switch');
+  expect(Object.keys(stackTotals(profile)).join()).toMatch(/nanosleep_\[k\];.*schedule_\[k\]/);
+});
