@@ -158,8 +158,7 @@ function waitByLock({ locks, contentions }: Pick<Profile, 'locks' | 'contentions
 /** Filters choose among those who wait. Holders and wakers stay, since they are the answer. */
 export function filterProfile(original: Profile, filter: Filter): FilteredProfile {
   const named = filter.fullNames ? { ...original, functions: functionsInFull(original) } : original;
-  const hasRange = filter.from !== undefined || filter.to !== undefined;
-  const profile = hasRange ? cutToRange(named, resolveRange(named, filter.from, filter.to)) : named;
+  const profile = hasRange(filter) ? cutToRange(named, resolveRange(named, filter.from, filter.to)) : named;
 
   const threadChosen = chooseThreads(profile, filter);
   const stackChosen = chooseStacks(profile, filter);
@@ -204,6 +203,10 @@ export function filterProfile(original: Profile, filter: Filter): FilteredProfil
     foldedIdle: { ns: sum(nsByThread), nsByThread },
     context: () => profile,
   };
+}
+
+export function hasRange({ from, to }: Filter): boolean {
+  return from !== undefined || to !== undefined;
 }
 
 /** Whether a filter can leave anything out, idle time apart. */

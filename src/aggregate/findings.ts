@@ -57,10 +57,11 @@ class Findings {
     const { profile, hotspots } = this;
     const { name, unit } = metricOf(profile);
     const sure = sumOf(hotspots, (spot) => (DOUBTFUL.includes(spot.reason) ? 0 : spot.value));
-    const isTime = unit === 'nanoseconds';
+    // Whoever picks the CPU time out of a wall-time recording has not asked about waits.
+    const showsWaits = unit === 'nanoseconds' && !(name === 'cpu' && profile.meta.hasOffCpu);
     const weighed = [
       ...this.hotFunctions(),
-      ...(isTime ? [...this.contendedLocks(), ...this.throttling(), ...this.queueing(), ...this.waits(sure)] : []),
+      ...(showsWaits ? [...this.contendedLocks(), ...this.throttling(), ...this.queueing(), ...this.waits(sure)] : []),
     ].map(this.favouringOwnCode());
     return [
       ...profile.deadlocks.slice(0, 2).map((cycle): Candidate => {
@@ -256,13 +257,13 @@ class Findings {
   }
 }
 
-/** Up to five things worth knowing, the weightiest first. `files` are named in the commands. */
-export function findingsOf(profile: Profile, files: readonly string[] = []): Finding[] {
+/** Up to five things worth knowing, the weightiest first. `inputs` are the commands' files and filters. */
+export function findingsOf(profile: Profile, inputs: readonly string[] = []): Finding[] {
   return new Findings(profile)
     .candidates()
     .slice(0, MOST_FINDINGS)
     .map(({ kind, view, text, func = NONE, flags = [] }) => {
-      const command = ['wallprof', 'report', ...files, '--view', view, ...flags].map(shellWord).join(' ');
+      const command = ['wallprof', 'report', ...inputs, '--view', view, ...flags].map(shellWord).join(' ');
       return { kind, text: text(), view, command, func };
     });
 }

@@ -121,7 +121,7 @@ function groupsOf(profile: Profile, by: FunctionGrouping, withOwn: boolean): Gro
   };
 }
 
-export function metricTotal({ name, unit, values }: MetricColumn): MetricTotal {
+function metricTotal({ name, unit, values }: MetricColumn): MetricTotal {
   return { name, unit, total: sum(values) };
 }
 

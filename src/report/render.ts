@@ -1,8 +1,10 @@
-import { type Filter, type FilteredProfile, filterProfile, narrows } from '../aggregate/filter';
+import { type Filter, type FilteredProfile, filterProfile, hasRange, narrows } from '../aggregate/filter';
 import { type Quality, qualityOf } from '../aggregate/quality';
 import { withoutKernelFrames } from '../aggregate/stack-list';
 import { UsageError } from '../errors';
 import type { Notice, Profile } from '../profile/model';
+import { shellWord } from '../text/shell';
+import { filterArguments, timeSpanWords } from './filter-words';
 import { jsonText } from './json-values';
 import { printFooter, printHeading } from './text/frame';
 import { Page, type Screen } from './text/page';
@@ -66,8 +68,12 @@ export function shownProfile(profile: Profile, options: DataOptions, idleByDefau
   const shown = filterProfile(profile, { ...filter, idle: filter.idle ?? idleByDefault });
   if (narrows(filter) && isEmpty(shown) && shown.foldedIdle.ns === 0) {
     const lacksWaits = !profile.meta.hasOffCpu && filter.states?.includes('running') === false;
-    const fix = lacksWaits ? 'This profile has no waits: record with --off-cpu.' : undefined;
-    onNotice?.({ message: `no samples match the filter, in ${profile.meta.title || 'the profile'}`, fix });
+    const span = hasRange(filter) ? `The recording runs ${timeSpanWords(profile)}.` : undefined;
+    const fix = lacksWaits ? 'This profile has no waits: record with --off-cpu.' : span;
+    onNotice?.({
+      message: `no samples match ${filterArguments(filter).map(shellWord).join(' ') || 'the filter'}`,
+      fix,
+    });
   }
   return options.kernel === false ? withoutKernelFrames(shown) : shown;
 }
@@ -85,6 +91,10 @@ function viewNamed(name: ViewName, { by }: ViewOptions): View<object> {
   );
 }
 
+function withFilterInCommands({ files = [], filter = {}, ...options }: DataOptions): ViewOptions {
+  return { ...options, files: [...files, ...filterArguments(filter)] };
+}
+
 /** A view as plain data: what `--json` prints. Idle time is kept unless the filter says otherwise. */
 export function viewData<Name extends ViewName>(
   profile: Profile,
@@ -95,7 +105,12 @@ export function viewData<Name extends ViewName>(
   const shown = shownProfile(profile, options, true);
   const { title, durationNs, notices } = shown.meta;
   const common = { foldedIdleNs: Math.round(shown.foldedIdle.ns), quality: qualityOf(shown), notices };
-  return { title, durationNs: Math.round(durationNs), ...view.data(shown, options), ...common } as ViewData<Name>;
+  return {
+    title,
+    durationNs: Math.round(durationNs),
+    ...view.data(shown, withFilterInCommands(options)),
+    ...common,
+  } as ViewData<Name>;
 }
 
 /** A view as text or JSON, ready to be written out. */
@@ -106,6 +121,8 @@ export function renderReport(profile: Profile, options: ReportOptions = {}): str
   const shown = shownProfile(profile, options, false);
   const page = new Page(options);
   printHeading(page, shown);
+  if (hasRange(options.filter ?? {}) && !isEmpty(shown))
+    page.paragraph(`This is the part ${timeSpanWords(shown)}.`, 'dim');
   page.gap();
   if (isEmpty(shown)) {
     const narrowed = narrows(options.filter ?? {});
@@ -117,7 +134,7 @@ export function renderReport(profile: Profile, options: ReportOptions = {}): str
           : 'The profile is empty.',
     );
   } else {
-    view.print(page, shown, options);
+    view.print(page, shown, withFilterInCommands(options));
     if (name === 'summary') return page.toString();
   }
   printFooter(page, shown);

@@ -30,6 +30,17 @@ describe.concurrent('report', () => {
     expect(JSON.parse(stdout).waits).toMatchObject([{ reason: 'disk', ns: 210e6 }]);
   });
 
+  it('names commands that keep its filters, and says when the recording ran if they miss it', async () => {
+    const { stdout } = await run('report before after --from 03:10:01 --thread ^m');
+    expect(stdout).toContain('from 2025-01-15 03:10:01 to 03:10:02');
+    expect(stdout).toContain("wallprof report before after --thread '^m' --from 03:10:01 --view waits");
+    const { stderr, status } = await run('report before --from 04:00');
+    expect([status, stderr]).toEqual([
+      0,
+      expect.stringMatching(/no samples match --from 04:00:00\n.* 03:10:00 to 03:10:01/),
+    ]);
+  });
+
   it.each([
     ['--focus (', 'backslash'],
     ['--state asleep', 'running,runnable,blocked'],

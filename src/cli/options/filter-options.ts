@@ -30,7 +30,7 @@ function parsePattern(text: string): RegExp {
   }
 }
 
-export function parseTimePoint(text: string): TimePoint {
+function parseTimePoint(text: string): TimePoint {
   if (!text.includes(':')) return parseTimeNs(text);
   const clock = /^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?$/.exec(text.trim());
   if (clock) return { secondOfDay: Number(clock[1]) * 3600 + Number(clock[2]) * 60 + Number(clock[3] ?? 0) };

@@ -66,6 +66,12 @@ function bySource(subject: Subject): Listing[] {
   else if (unnumbered > 0)
     notices.push({ message: `${formatPercent(unnumbered, sumOf(costs, weight))} of the cost has no line.` });
 
+  if (listings.length > 0 && subject.func.kind === 'jit') {
+    notices.push({
+      message: `${label} was compiled at run time, and its runtime gives only the line that declares it.`,
+    });
+  }
+
   for (const module of new Set(costs.map((cost) => profile.functions[cost.func].module))) {
     if (module !== NONE && listings.length > 0) checkBuild(subject, profile.modules[module]);
   }

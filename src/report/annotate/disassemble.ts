@@ -47,7 +47,7 @@ export function functionRanges(elf: ElfFile, addresses: readonly number[]): Addr
   return ranges.reverse();
 }
 
-export function parseDisassembly(listing: string): Instruction[] {
+function parseDisassembly(listing: string): Instruction[] {
   const instructions: Instruction[] = [];
   let [file, line] = ['', 0];
   for (const row of listing.split('\n')) {
