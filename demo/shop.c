@@ -230,7 +230,7 @@ FRAME void *keep_prices_fresh(void *unused) {
   return unused;
 }
 
-FRAME void wait_for_receipt(void) {
+FRAME void wait_for_work(void) {
   pthread_mutex_lock(&outbox_lock);
   while (unsent_receipts == 0)
     pthread_cond_wait(&outbox_filled, &outbox_lock);
@@ -240,7 +240,7 @@ FRAME void wait_for_receipt(void) {
 
 FRAME void *mail_receipts(void *unused) {
   for (char letter[MESSAGE_BYTES];;) {
-    wait_for_receipt();
+    wait_for_work();
     time_t now = time(NULL);
     struct tm date;
     strftime(letter, sizeof letter, "Thank you for your order of %F", gmtime_r(&now, &date));
