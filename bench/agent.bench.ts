@@ -1,0 +1,91 @@
+// The agent's cost on a machine of 200 mostly idle processes, which get a PID namespace of their own.
+import { once } from 'node:events';
+import { copyFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
+import { formatBytes } from '../src/text/quantities';
+import { openSandbox } from '../test/support/sandbox';
+import { bpfCostOf, totalNs } from './support/bpf-counters';
+import { treeCpuNs, treeMemory } from './support/process-tree';
+import { buildWorkload, succeed, until } from './support/run';
+import { printTable } from './support/table';
+
+const PROCESSES = 200;
+const PROGRAMS = 50;
+
+let pushCount = 0;
+const server = createServer((request, response) => {
+  request.resume().on('end', () => response.end('{}', () => pushCount++));
+});
+await once(server.listen(0, '127.0.0.1'), 'listening');
+const sandbox = await openSandbox();
+
+function memoryOf(pid: number): string {
+  const { userBytes, kernelBytes } = treeMemory(pid);
+  return `${formatBytes(userBytes + kernelBytes)} (${formatBytes(kernelBytes)} in the kernel)`;
+}
+
+/** Runs an agent that delivers both ways, and measures it once it is profiling. */
+async function withAgent(interval: string, measure: (pid: number) => Promise<void>): Promise<void> {
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const agent = sandbox.startWallprof([
+    'agent',
+    '--interval',
+    interval,
+    '--output-dir',
+    '/var/out',
+    '--pyroscope',
+    url,
+  ]);
+  pushCount = 0;
+  await until(() => agent.output.stderr.includes('profiling') || agent.child.exitCode !== null, 'the agent');
+  if (agent.child.exitCode === null) {
+    const pid = await agent.innerProcess();
+    await measure(pid);
+    process.kill(pid, 'SIGTERM');
+  }
+  await succeed(agent);
+}
+
+async function measureCost(pid: number): Promise<void> {
+  // One whole interval with its delivery, after the first window has had every file read.
+  await delay(12_000);
+  const periodMs = 60_000;
+  const cpuBeforeNs = treeCpuNs(pid);
+  const bpfNs = totalNs(await bpfCostOf([pid], () => delay(periodMs)));
+  const userNs = treeCpuNs(pid) - cpuBeforeNs;
+  const shares = [userNs, bpfNs, userNs + bpfNs].map((ns) => `${(ns / 1e4 / periodMs).toFixed(2)}%`);
+  printTable(
+    `The agent on ${PROCESSES} processes with its defaults, for a minute (budget: 1% of a core and 200 MB)`,
+    ['user space', 'BPF', 'of one core', 'memory'],
+    [[...shares, memoryOf(pid)]],
+  );
+}
+
+async function measureGrowth(pid: number): Promise<void> {
+  const churn = sandbox.start(['sh', '-c', 'for _ in $(seq 400); do sleep 0.05; done']);
+  const rows: string[][] = [];
+  for (let step = 0; step < 5; step++) {
+    await delay(4000);
+    rows.push([String(pushCount), memoryOf(pid)]);
+  }
+  await churn.done;
+  printTable(
+    'Memory over time, with an interval of 100 ms and 20 new processes a second',
+    ['intervals', 'memory'],
+    rows,
+  );
+}
+
+try {
+  const dozer = buildWorkload('dozer.c');
+  for (let n = 0; n < PROGRAMS; n++) copyFileSync(dozer, sandbox.path(`/var/tmp/daemon-${n}`));
+  const startAll = `for n in $(seq ${PROCESSES}); do /var/tmp/daemon-$((n % ${PROGRAMS})) 300 & done >/dev/null 2>&1`;
+  await sandbox.run(['sh', '-c', startAll]);
+  await withAgent('60s', measureCost);
+  await withAgent('100ms', measureGrowth);
+} finally {
+  await sandbox.close();
+  server.close();
+}
