@@ -12,7 +12,8 @@
 struct open_call {
   __u64 stack_pointer, return_address;
   struct call_start start;
-  __u64 callees_ns;
+  // The part of the call that has been timed: its callees, and once it has returned, all of it.
+  __u64 timed_ns;
   __u16 slot;
   __u8 is_recursive, leaves_by_jump, has_returned;
 };
@@ -86,8 +87,8 @@ static __always_inline void time_call(struct open_calls *open, struct open_call 
   if (!tally)
     return;
   add_latency(tally, duration_ns);
-  if (duration_ns > call->callees_ns)
-    __sync_fetch_and_add(&tally->self_ns, duration_ns - call->callees_ns);
+  if (duration_ns > call->timed_ns)
+    __sync_fetch_and_add(&tally->self_ns, duration_ns - call->timed_ns);
   if (!call->is_recursive) {
     __sync_fetch_and_add(&tally->total_ns, duration_ns);
     struct arc_key key = {open->process_id, call->return_address, call->slot};
@@ -95,8 +96,14 @@ static __always_inline void time_call(struct open_calls *open, struct open_call 
     if (arc)
       __sync_fetch_and_add(&arc->total_ns, duration_ns);
   }
-  call->callees_ns = duration_ns;
+  call->timed_ns = duration_ns;
   hit->found_slow_call |= is_slow(duration_ns);
+}
+
+static __always_inline void pop_call(struct open_calls *open, const struct open_call *call) {
+  struct open_call *caller = call_at(open, --open->depth - 1);
+  if (caller)
+    caller->timed_ns += call->timed_ns;
 }
 
 // Closes the innermost open call if the hit shows it to be over, and says whether it did.
@@ -110,9 +117,7 @@ VERIFIED_ONCE close_call(struct open_calls *open, struct hit *hit, int is_return
     call->has_returned = call->stack_pointer + 8 == hit->stack_pointer && call->return_address == hit->pc;
   if (call->has_returned)
     time_call(open, call, hit);
-  struct open_call *caller = call_at(open, --open->depth - 1);
-  if (caller)
-    caller->callees_ns += call->callees_ns;
+  pop_call(open, call);
   return true;
 }
 
@@ -131,7 +136,7 @@ VERIFIED_ONCE drop_abandoned_call(struct open_calls *open, const struct hit *hit
     if (bpf_probe_read_user(&found, sizeof found, (void *)call->stack_pointer) || found == call->return_address)
       return false;
   }
-  open->depth--;
+  pop_call(open, call);
   return true;
 }
 
@@ -222,7 +227,7 @@ VERIFIED_ONCE open_call(struct open_calls *open, struct hit *hit, __u32 pid) {
     return 0;
   open->depth++;
   call->stack_pointer = hit->stack_pointer, call->return_address = hit->return_address;
-  call->slot = slot, call->is_recursive = is_recursive, call->callees_ns = 0;
+  call->slot = slot, call->is_recursive = is_recursive, call->timed_ns = 0;
   call->leaves_by_jump = !!(hit->cookie & PROBE_LEAVES_BY_JUMP);
   start_call(&call->start, task);
   return 0;

@@ -31,10 +31,13 @@ const SHORTFALLS: Readonly<Record<Shortfall, readonly [message: string, fix?: st
 export function unmatchedNotice(pattern: FunctionPattern, planner: ProbePlanner): Notice {
   const similar = planner.similarTo(pattern);
   if (!similar) {
-    return { message: `--func '${pattern.text}': the target has loaded no such file`, fix: 'See /proc/PID/maps.' };
+    return {
+      message: `--func '${pattern.text}': the target has loaded no such file so far`,
+      fix: 'See /proc/PID/maps.',
+    };
   }
   return {
-    message: `--func '${pattern.text}' matches no function`,
+    message: `--func '${pattern.text}' matches no function loaded so far`,
     fix:
       similar.length > 0
         ? `Did you mean ${similar.join(' or ')}?`
@@ -49,14 +52,18 @@ export function unreadableNotice(pids: ReadonlySet<number>): Notice {
   };
 }
 
-/** What the probes could not see. */
-export function probeNotices(prober: Prober): Notice[] {
-  const { planner, latePids, unreadablePids, pidsOverCap } = prober;
-  const notices = planner.unmatched().map((pattern) => unmatchedNotice(pattern, planner));
-  for (const [shortfall, names] of planner.ledger.shortfalls) {
+/** What was asked for, but has no probes or only some. */
+export function planNotices(planner: ProbePlanner): Notice[] {
+  const shortfalls = [...planner.ledger.shortfalls].map(([shortfall, names]) => {
     const [message, fix] = SHORTFALLS[shortfall];
-    notices.push({ message: `${listed(names)}: ${message}`, fix });
-  }
+    return { message: `${listed(names)}: ${message}`, fix };
+  });
+  return [...planner.unmatched().map((pattern) => unmatchedNotice(pattern, planner)), ...shortfalls];
+}
+
+/** The processes that had no probes, for some or all of the time. */
+export function processNotices({ latePids, unreadablePids, pidsOverCap }: Prober): Notice[] {
+  const notices: Notice[] = [];
   if (unreadablePids.size > 0) notices.push(unreadableNotice(unreadablePids));
   if (pidsOverCap.size > 0) {
     const message = `pid ${listed(pidsOverCap)}: not counted, to stay within the cap on probes`;

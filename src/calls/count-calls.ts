@@ -4,7 +4,15 @@ import { UsageError, WallprofError } from '../errors';
 import { requireProfilingHost } from '../host/preflight';
 import { BpfObject } from '../loader/bpf-object';
 import { probeKernel } from '../loader/kernel-features';
-import { distortionNotices, lossNotices, probeNotices, unmatchedNotice, unreadableNotice } from './call-notices';
+import type { Notice } from '../profile/model';
+import {
+  distortionNotices,
+  lossNotices,
+  planNotices,
+  processNotices,
+  unmatchedNotice,
+  unreadableNotice,
+} from './call-notices';
 import { type CallsSetup, hookPrograms, planCalls, type TallyLayout, tallyLayout } from './calls-plan';
 import { FunctionPattern } from './probes/function-pattern';
 import { Prober } from './probes/prober';
@@ -52,14 +60,24 @@ async function measure(
   options: CallsOptions,
 ): Promise<CallsResult> {
   const { subject } = follower;
+  const told = new Set<string>();
+  const tell = (notices: readonly Notice[]): void => {
+    for (const notice of notices.filter(({ message }) => !told.has(message))) {
+      told.add(notice.message);
+      options.onNotice(notice);
+    }
+  };
+  let sweepCount = 0;
   await follower.count({
     pollMs: prober ? PROBE_POLL_MS : POLL_MS,
-    onSweep: (threads) => prober?.follow(threads),
-    onBegin: () => {
-      prober?.begin();
+    onSweep: async (threads) => {
+      await prober?.follow(threads);
+      if (!prober || sweepCount++ > 0) return;
       // Other targets may yet start a program that has the function.
-      if (prober && subject.endsWithItsThreads) requireSomethingToCount(prober, options);
+      if (subject.endsWithItsThreads) requireSomethingToCount(prober, options);
+      tell(planNotices(prober.planner));
     },
+    onBegin: () => prober?.begin(),
     onPoll: async () => {
       await prober?.poll();
       slowCalls?.poll(follower.startNs);
@@ -70,9 +88,11 @@ async function measure(
   const slowest = await slowCalls?.finish(follower.startNs);
   const calls = await readTallies(object, layout, prober);
   const control = object.memory('.data.calls', CallControl.BYTES);
-  const ofProbes = prober ? [...probeNotices(prober), ...distortionNotices(prober, calls, control)] : [];
-  for (const notice of [...ofProbes, ...lossNotices(control)]) options.onNotice(notice);
-  return { title: subject.title, durationNs: follower.endNs - follower.startNs, calls, slowCalls: slowest };
+  if (prober) tell([...planNotices(prober.planner), ...processNotices(prober)]);
+  if (prober) tell(distortionNotices(prober, calls, control));
+  tell(lossNotices(control));
+  const durationNs = Math.max(0, follower.endNs - follower.startNs - (prober?.heldNs ?? 0));
+  return { title: subject.title, durationNs, calls, slowCalls: slowest };
 }
 
 /** Counts calls exactly. `exitStatus` is that of a launched command. */

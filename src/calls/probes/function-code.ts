@@ -12,8 +12,12 @@ export interface Instruction {
 }
 
 const MAX_FUNCTION_BYTES = 4 << 20;
-/** V8 copies these to another place as it starts, and a copied breakpoint would kill the process. */
-const COPIED_CODE = /^Builtins_/;
+/**
+ * V8 copies its builtins to another place as it starts, and a copied breakpoint would kill the process. Unwinders
+ * know a signal frame by the bytes that it returns to.
+ */
+const READ_AS_DATA = /^(Builtins_|__restore(_rt)?$)/;
+const LOCK_PREFIX = 0xf0;
 
 const HARMLESS_PREFIX = /^(?:64|65|66|f2|f3|4.)*/;
 /**
@@ -76,13 +80,17 @@ function reachable(byAddress: ReadonlyMap<number, Instruction>, entry: number): 
  */
 export function instructionsOf(file: CodeFile, range: FunctionRange): Instruction[] | undefined {
   const { address, size } = range;
-  if (size === 0 || size > MAX_FUNCTION_BYTES || COPIED_CODE.test(range.symbol)) return undefined;
+  if (size === 0 || size > MAX_FUNCTION_BYTES || READ_AS_DATA.test(range.symbol)) return undefined;
   const fileOffset = file.code.fileOffsetOf(address, size);
-  const all = fileOffset < 0 ? undefined : decodeAll(file.elf.read(fileOffset, size), address);
+  const code = fileOffset < 0 ? undefined : file.elf.read(fileOffset, size);
+  const all = code && decodeAll(code, address);
   if (!all) return undefined;
   const byAddress = new Map(all.map((instruction) => [instruction.address, instruction]));
   const pointsInside = ({ target }: Instruction): boolean => target > address && target < address + size;
-  if (all.some((each) => isDirectJump(each) && pointsInside(each) && !byAddress.has(each.target))) return undefined;
+  // glibc jumps over a `lock` prefix while there is only one thread.
+  const isBoundary = (at: number): boolean =>
+    byAddress.has(at) || (byAddress.has(at - 1) && code[at - 1 - address] === LOCK_PREFIX);
+  if (all.some((each) => isDirectJump(each) && pointsInside(each) && !isBoundary(each.target))) return undefined;
   // Only jump tables and exception handlers lead to code that no jump names. Anything else there may be data.
   const hasHiddenPaths =
     file.elf.section('.gcc_except_table') !== undefined || all.some(({ effect }) => effect === Effect.indirectJump);
@@ -94,5 +102,5 @@ export function instructionsOf(file: CodeFile, range: FunctionRange): Instructio
 export function entryTakesProbe(file: CodeFile, range: FunctionRange): boolean {
   const bytes = file.elf.readAtAddress(range.address, 15);
   const isValid = new InstructionDecoder(bytes).decode(0) !== Effect.invalid;
-  return isValid && takesProbe(bytes) && !COPIED_CODE.test(range.symbol);
+  return isValid && takesProbe(bytes) && !READ_AS_DATA.test(range.symbol);
 }

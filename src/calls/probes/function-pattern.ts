@@ -4,10 +4,18 @@ import { withoutVersion } from '../../symbolize/demangle';
 import { globPattern } from '../../text/glob';
 import { displayName, type FunctionRange } from './code-file';
 
+/** What a demangler spells out although the symbol does not, in words of five letters or more. */
+const IMPLIED_WORDS = `anonymous namespace operator delete const volatile restrict unsigned short float double wchar_t
+  char8_t char16_t char32_t __int128 __float128 decltype nullptr_t noexcept sizeof false allocator basic_string
+  char_traits basic_istream basic_ostream basic_iostream virtual override covariant return thunk offset lambda unnamed
+  closure vtable wrapper function transaction clone usize isize extern unsafe`;
+
 /** One `--func`: `GLOB` or `FILE:GLOB`. */
 export class FunctionPattern {
   readonly glob: string;
   private readonly name: RegExp;
+  /** Words that every matching symbol holds. Looking for them first spares demangling a whole program. */
+  private readonly words: readonly string[];
   private readonly file: RegExp | undefined;
 
   constructor(readonly text: string) {
@@ -18,6 +26,7 @@ export class FunctionPattern {
     }
     this.glob = glob;
     this.name = globPattern(glob);
+    this.words = (glob.match(/\w{5,}/g) ?? []).filter((word) => !IMPLIED_WORDS.includes(word));
     this.file = file === undefined ? undefined : globPattern(file);
   }
 
@@ -36,6 +45,7 @@ export class FunctionPattern {
   }
 
   matches(range: FunctionRange): boolean {
+    if (!this.words.every((word) => range.symbol.includes(word))) return false;
     const { name, fullName } = displayName(range);
     return [name, fullName || name, withoutVersion(range.symbol)].some((each) => this.name.test(each));
   }

@@ -50,6 +50,8 @@ export class Prober implements CallNames {
   readonly latePids = new Set<number>();
   readonly unreadablePids = new Set<number>();
   readonly pidsOverCap = new Set<number>();
+  /** How long the launched command has stood waiting for its probes. */
+  heldNs = 0;
   private readonly files = new ProcessFiles();
   private readonly setter: UprobeSetter;
   private readonly news: RingBuffer;
@@ -139,11 +141,10 @@ export class Prober implements CallNames {
     // Whoever had this pid before has gone.
     if (kind === NEWS_OF_FORK) this.release(pid);
     if (kind === NEWS_OF_EXEC && !held) this.secondLooks.push({ news, dueMs: performance.now() + SECOND_LOOK_MS });
-    try {
-      await this.probe(pid, processId, !held);
-    } finally {
-      if (held) await resume(pid);
-    }
+    if (!held) return this.probe(pid, processId, true);
+    const startMs = performance.now();
+    await this.probe(pid, processId, false).finally(() => resume(pid));
+    this.heldNs += Math.round((performance.now() - startMs) * 1e6);
   }
 
   private async probe(pid: number, processId: number, isLate: boolean): Promise<void> {
