@@ -22,6 +22,10 @@ export default {
       if (!source.includes(before)) throw new Error(`${path} has changed: check what its cache does now`);
       return { contents: source.replace(before, after) };
     });
+    // Yoga would fetch its WebAssembly from a data URL, and loading Node's HTTP client for that is a third of Ink's start.
+    build.onLoad({ filter: /\/yoga-wasm-base64-esm\.js$/ }, async ({ path }) => ({
+      contents: `const fetch = undefined;\n${await readFile(path, 'utf8')}`,
+    }));
     // With DEV=true in the environment Ink would load React's developer tools, which are not installed.
     build.onLoad({ filter: /\/ink\/build\/devtools\.js$/ }, () => ({ contents: '' }));
   },

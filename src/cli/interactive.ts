@@ -69,5 +69,8 @@ export async function watch(
   const { openLiveSource } = await import('../record/live-source');
   // Ink loads while the recorder's thread sets itself up.
   const [source] = await Promise.all([openLiveSource(options, durationNs), import('../tui/run')]);
+  // For code that runs once a second, V8's inlining costs more than all the rest of watching a small target.
+  // Set any earlier, the flag would void the code cache that the recorder's thread starts from.
+  (await import('node:v8')).setFlagsFromString('--no-turbo-inlining');
   await showSource(terminal, source, view);
 }

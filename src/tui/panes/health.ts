@@ -18,8 +18,8 @@ function qualityShown({ feed }: Subject): Quality {
 }
 
 function costRemedies({ cost, durationNs }: ProfileMeta): Notice[] {
-  // The first seconds are mostly the reading of symbols.
-  if (!cost || durationNs < 10e9 || cost.userSpaceCpuNs + (cost.bpfCpuNs ?? 0) < COSTLY_SHARE_OF_A_CORE * durationNs)
+  // At first, starting up and reading symbols outweigh the rest.
+  if (!cost || durationNs < 60e9 || cost.userSpaceCpuNs + (cost.bpfCpuNs ?? 0) < COSTLY_SHARE_OF_A_CORE * durationNs)
     return [];
   return [{ message: 'The profiler uses over a tenth of a core.', fix: 'Lower --freq, or narrow the target.' }];
 }
