@@ -21,8 +21,6 @@ struct stratum {
 };
 
 struct cpu_state {
-  // The thread that is being switched in wants its stack taken.
-  __u32 resume_pending;
   __u32 period, quota;
   __u32 taken, next_cut_at;
   __u32 extra_taken, raw_taken;

@@ -64,33 +64,6 @@ static __always_inline void report_exit(struct task_struct *task, struct thread 
     count(COUNTER_LOST_EXITS);
 }
 
-static __always_inline void switch_out(void *context, struct task_struct *task, struct thread *thread, bool preempted,
-                                       __u64 now_ns) {
-  // The tracepoint's own copy of the state is out of date when a signal or a wake-up has just called off the sleep.
-  __u32 sleep_state = preempted ? 0 : task->__state;
-  if (thread->state == STATE_BLOCKED || thread->state == STATE_RUNNABLE)
-    count(COUNTER_MISSED_SWITCHES);
-  if (sleep_state & TASK_DEAD) {
-    change_state(thread, STATE_RUNNING, STATE_EXITED, now_ns);
-    report_exit(task, thread);
-    return;
-  }
-  change_state(thread, STATE_RUNNING, sleep_state ? STATE_BLOCKED : STATE_RUNNABLE, now_ns);
-  thread->sleep_state = sleep_state;
-  thread->wait.start_ns = now_ns, thread->wait.woken_ns = 0;
-  thread->wait.sequence++;
-  thread->wakeup.weight = 0;
-  if (!sleep_state) {
-    join_queue(task, thread, AMOUNT_PREEMPTED, now_ns);
-  } else if (settings.locks) {
-    __u64 lock_id = awaited_lock(task, FOR_SWITCHES);
-    if (lock_id)
-      join_waiters(thread, lock_id, now_ns);
-  }
-  if (settings.off_cpu && !settings.has_resume_hook && control.recording)
-    capture_before_wait(context, task, thread, now_ns);
-}
-
 static __always_inline void wake(struct task_struct *task, struct thread *thread, __u64 now_ns) {
   if (thread->state == STATE_UNKNOWN)
     thread->sleep_state = TASK_INTERRUPTIBLE;
@@ -113,6 +86,42 @@ static __always_inline void switch_in(struct task_struct *task, struct thread *t
     judge_wait(task, thread, now_ns);
   else if (thread->weight || (settings.timeline && crosses_tick(thread->wait.start_ns, now_ns)))
     count_wait(thread);
+}
+
+// The kernel may skip a program, for one when it is running on that CPU already. A thread that turns out to be running
+// unannounced has its arrival made up for, from the scheduler's own count of this turn on the CPU.
+static __always_inline void notice_arrival(struct task_struct *task, struct thread *thread) {
+  if (thread->state != STATE_BLOCKED && thread->state != STATE_RUNNABLE)
+    return;
+  __u64 arrival_ns = bpf_ktime_get_ns() - (task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime);
+  switch_in(task, thread, arrival_ns > thread->since_ns ? arrival_ns : thread->since_ns);
+}
+
+static __always_inline void switch_out(void *context, struct task_struct *task, struct thread *thread, bool preempted,
+                                       __u64 now_ns) {
+  // The tracepoint's own copy of the state is out of date when a signal or a wake-up has just called off the sleep.
+  __u32 sleep_state = preempted ? 0 : task->__state;
+  notice_arrival(task, thread);
+  thread->wants_stack = false;
+  if (sleep_state & TASK_DEAD) {
+    change_state(thread, STATE_RUNNING, STATE_EXITED, now_ns);
+    report_exit(task, thread);
+    return;
+  }
+  change_state(thread, STATE_RUNNING, sleep_state ? STATE_BLOCKED : STATE_RUNNABLE, now_ns);
+  thread->sleep_state = sleep_state;
+  thread->wait.start_ns = now_ns, thread->wait.woken_ns = 0;
+  thread->wait.sequence++;
+  thread->wakeup.weight = 0;
+  if (!sleep_state) {
+    join_queue(task, thread, AMOUNT_PREEMPTED, now_ns);
+  } else if (settings.locks) {
+    __u64 lock_id = awaited_lock(task, FOR_SWITCHES);
+    if (lock_id)
+      join_waiters(thread, lock_id, now_ns);
+  }
+  if (settings.off_cpu && !settings.has_resume_hook && control.recording)
+    capture_before_wait(context, task, thread, now_ns);
 }
 
 SEC("tp_btf/sched_switch")
@@ -139,14 +148,14 @@ int BPF_PROG(on_wakeup, struct task_struct *task) {
 }
 
 static __always_inline int resume(void *context) {
-  struct cpu_state *cpu = this_cpu();
-  if (!cpu || !cpu->resume_pending)
-    return 0;
-  cpu->resume_pending = false;
   struct task_struct *task = bpf_get_current_task_btf();
   struct thread *thread = thread_of(task);
-  struct scratch *scratch = scratch_for(FOR_SWITCHES, task);
-  if (thread && scratch) {
+  if (!thread)
+    return 0;
+  notice_arrival(task, thread);
+  struct scratch *scratch = thread->wants_stack ? scratch_for(FOR_SWITCHES, task) : 0;
+  if (scratch) {
+    thread->wants_stack = false;
     capture_wait(context, task, scratch, thread->sleep_state, &thread->site, false);
     count_wait(thread);
   }
@@ -202,7 +211,7 @@ static __always_inline int sample(void *context, enum scratch_owner owner, bool 
     return 0;
   begin_stack(scratch);
   if (in_kernel)
-    add_kernel_frames(context, scratch, false);
+    add_sampled_kernel_frames(context, scratch);
   add_user_frames(task, scratch, false);
   finish_stack(scratch);
 
@@ -212,6 +221,8 @@ static __always_inline int sample(void *context, enum scratch_owner owner, bool 
     add_detail(&key, period, weight, 0);
     return 0;
   }
+  if (!settings.has_resume_hook)
+    notice_arrival(task, thread);
   if (!add_amount(&key, settings.tick_period_ns, WEIGHT_ONE, 0))
     thread->lost_ns[STATE_RUNNING] += settings.tick_period_ns;
   if (settings.timeline) {

@@ -17,7 +17,8 @@ struct thread {
   // The kernel's own state of the task when it went to sleep.
   __u32 sleep_state;
   struct wait_span wait;
-  __u32 weight;
+  // Of the wait that has just ended: how many it stands for, and whether the resume hook is to take its stack.
+  __u32 weight, wants_stack;
   __u32 id;
   struct wakeup wakeup;
   // Kernels that do not mark a throttled task: how long its queue had been throttled when the task joined it.

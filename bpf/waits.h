@@ -88,7 +88,7 @@ static __always_inline void judge_wait(struct task_struct *task, struct thread *
   thread->weight = admit(cpu, wait_stratum(task, thread), now_ns - thread->wait.start_ns, now_ns, 1);
   bool on_timeline = settings.timeline && crosses_tick(thread->wait.start_ns, now_ns);
   if (thread->weight || (settings.locks && thread->wakeup.weight) || (on_timeline && admit_extra(cpu))) {
-    cpu->resume_pending = true;
+    thread->wants_stack = true;
   } else if (on_timeline) {
     thread->site = (struct wait_site){};
     count_wait(thread);

@@ -29,17 +29,16 @@ export const SWEEP_FIND_FILES = 0;
 export const SWEEP_TOTALS = 1;
 export const SWEEP_STACKS = 2;
 
-export const COUNTER_MISSED_SWITCHES = 0;
-export const COUNTER_UNTRACKED_THREADS = 1;
-export const COUNTER_LOST_EXITS = 2;
-export const COUNTER_LOST_INTERVALS = 3;
-export const COUNTER_LOST_RAW_STACKS = 4;
-export const COUNTER_LOST_FILES = 5;
-export const COUNTER_LOST_DETAILS = 6;
-export const COUNTER_COUNT = 7;
+export const COUNTER_UNTRACKED_THREADS = 0;
+export const COUNTER_LOST_EXITS = 1;
+export const COUNTER_LOST_INTERVALS = 2;
+export const COUNTER_LOST_RAW_STACKS = 3;
+export const COUNTER_LOST_FILES = 4;
+export const COUNTER_LOST_DETAILS = 5;
+export const COUNTER_COUNT = 6;
 
 export const Control = {
-  BYTES: 120,
+  BYTES: 112,
   windowStartNs: 0,
   recordingStartNs: 8,
   ownAddress: 16,

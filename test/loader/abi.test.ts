@@ -7,6 +7,7 @@ import { BLOCKED, RUNNABLE, RUNNING } from '../../src/profile/model';
 import { ROW_BYTES, RULE_BYTES, RULE_LAYOUT, RuleKind, SavedBase } from '../../src/unwind/table-format';
 import { ROOT } from '../support/programs';
 
+const constants = { ...abi };
 const constantName = (prefix: string, name: string) => `${prefix}_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
 it('is what scripts/generate-abi.mjs makes of bpf/abi.h', () => {
@@ -20,7 +21,7 @@ it('is what scripts/generate-abi.mjs makes of bpf/abi.h', () => {
 it('agrees with the layout of unwind tables, and with the states of the model', () => {
   expect(abi.UnwindRule).toEqual({ BYTES: RULE_BYTES, ...RULE_LAYOUT });
   expect(abi.UnwindRow.BYTES).toBe(ROW_BYTES);
-  for (const [name, value] of Object.entries(RuleKind)) expect(abi[constantName('RULE', name)], name).toBe(value);
-  for (const [name, value] of Object.entries(SavedBase)) expect(abi[constantName('SAVED', name)], name).toBe(value);
+  for (const [name, value] of Object.entries(RuleKind)) expect(constants[constantName('RULE', name)], name).toBe(value);
+  for (const [name, value] of Object.entries(SavedBase)) expect(constants[constantName('SAVED', name)], name).toBe(value);
   expect([abi.STATE_RUNNING, abi.STATE_RUNNABLE, abi.STATE_BLOCKED]).toEqual([RUNNING, RUNNABLE, BLOCKED]);
 });
