@@ -85,7 +85,7 @@ function fromTotals(profile: Profile, { sleeper, waker, ns, wait }: Handover): A
 }
 
 /** `undefined` for an interrupt, for a thread that was not recorded, and where the totals do not tell. */
-export function meanwhile(profile: Profile, handover: Handover): Meanwhile | undefined {
+function meanwhile(profile: Profile, handover: Handover): Meanwhile | undefined {
   const { sleeper, waker } = handover;
   const context = contextOf(profile);
   if (!waker.threads.some((thread) => context.threads[thread].role === 'target')) return undefined;

@@ -17,7 +17,8 @@ export interface GraphData extends MetricData {
   functions: (CallData & { callers: CallData[]; callees: CallData[] })[];
 }
 
-const DEFAULT_BLOCKS = 20;
+const SCREEN_BLOCKS = 20;
+const PIPE_BLOCKS = 500;
 const MOST_NEIGHBOURS = 6;
 
 function blocksOf(profile: Profile, { sort = 'total' }: ViewOptions) {
@@ -59,8 +60,8 @@ export const graphView: View<GraphData> = {
     const { unit, total } = metricData(profile);
     const all = blocksOf(profile, options);
     const indexOf = new Map(all.map((block, index) => [block.func, ` [${index + 1}]`]));
-    const [blocks, rest] = limited(all, options.limit ?? (page.screen.height ? DEFAULT_BLOCKS : 0));
-    const most = rest.length === 0 && !page.screen.height ? 0 : options.limit === 0 ? 0 : MOST_NEIGHBOURS;
+    const [blocks, rest] = limited(all, options.limit ?? (page.screen.height ? SCREEN_BLOCKS : PIPE_BLOCKS));
+    const most = page.screen.height && options.limit !== 0 ? MOST_NEIGHBOURS : 0;
     const lines = blocks.flatMap((block, index) => [
       ...(index === 0 ? [] : [undefined]),
       ...fewOf(block.callers, most)
