@@ -12,6 +12,8 @@ import { interleave } from './support/rounds';
 import { benchDirectory, launch, type Started, until } from './support/run';
 import { printTable } from './support/table';
 
+// A profiler reads symbols in its first moments, and what counts here is the steady state.
+const SETTLING_MS = 1000;
 const WINDOW_MS = 1500;
 const COUNTING_MS = 700;
 const POSTGRES_CLIENTS = 4;
@@ -36,6 +38,7 @@ interface Window {
 async function measure({ pids, load, served }: Service, profiler: Profiler, usesBpf: boolean): Promise<Window> {
   const cpuOf = (members: readonly number[]): number => sum(members.map(treeCpuNs));
   const attached = await profiler(pids, output);
+  await sleep(SETTLING_MS);
   const before = { served: served(), ms: performance.now(), ownNs: cpuOf(attached.pids) };
   await sleep(WINDOW_MS);
   const requests = served() - before.served;

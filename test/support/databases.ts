@@ -55,13 +55,13 @@ export async function startPostgres(scale: number, settings: string[] = []): Pro
   const initialize = [postgresProgram('initdb'), '--no-sync', '--no-locale', '--auth=trust', 'data'];
   execFileSync('setpriv', [...asPostgres, ...initialize], { cwd: directory });
 
-  const clientArgs = ['-h', directory, '-U', 'postgres'];
+  const clientArgs = ['-h', directory, '-U', 'postgres', 'postgres'];
   const flags = ['listen_addresses=', ...settings].flatMap((setting) => ['-c', setting]);
   const command = [...asPostgres, postgresProgram('postgres'), '-D', 'data', '-k', directory, ...flags];
   const server = await serve(
     command,
     directory,
-    () => spawnSync(postgresProgram('pg_isready'), clientArgs).status === 0,
+    () => spawnSync(postgresProgram('pg_isready'), ['-h', directory]).status === 0,
   );
   execFileSync(postgresProgram('pgbench'), [...clientArgs, '--initialize', `--scale=${scale}`], { stdio: 'pipe' });
   const ask = (statement: string): string =>
