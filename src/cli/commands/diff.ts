@@ -85,6 +85,7 @@ async function diff(first: string, second: string, flags: DiffFlags): Promise<vo
   if (terminal) {
     await showProfile(terminal, profiles[1], {
       baseline: profiles[0],
+      title: `${first} → ${second}`,
       filter: filterFrom(flags),
       normalize: flags.normalize,
     });
