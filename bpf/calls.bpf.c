@@ -2,6 +2,8 @@
 #include "counting/probes.h"
 #include "counting/syscalls.h"
 
+#define SYS_vfork 58
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 // Attached only for slow calls, whose time is split by the thread's clock.
@@ -14,7 +16,21 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_new_task, struct task_struct *task, __u64 clone_flags) {
   struct thread *thread = follow_new_task(task, clone_flags);
-  if (thread && call_settings.sets_probes && control.recording && !(clone_flags & CLONE_THREAD))
+  if (thread && call_settings.sets_probes && !call_settings.holds_children && control.recording &&
+      !(clone_flags & CLONE_THREAD))
+    send_news(NEWS_OF_FORK, task, thread->ids.pid, 0);
+  return 0;
+}
+
+// A program can signal only the current task, so a child that is to be held is announced as it first runs.
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_fork_return, struct pt_regs *registers, long result) {
+  long number = syscall_number(registers);
+  if (result || !control.recording || !(number == SYS_clone3 || (number >= SYS_clone && number <= SYS_vfork)))
+    return 0;
+  struct task_struct *task = bpf_get_current_task_btf();
+  struct thread *thread = thread_of(task);
+  if (thread && task->pid == task->tgid)
     send_news(NEWS_OF_FORK, task, thread->ids.pid, 0);
   return 0;
 }

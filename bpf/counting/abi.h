@@ -49,7 +49,7 @@ struct call_settings {
   __u64 slower_than_ns;
   // CPUs share this many copies of the tallies, a power of two. Each has the slots from `first_slot` on.
   __u32 shard_count, first_slot, slot_count;
-  __u8 counts_syscalls, sets_probes, reports_slow_calls;
+  __u8 counts_syscalls, sets_probes, holds_children, reports_slow_calls;
 };
 
 enum call_loss { LOST_CALLS, LOST_ARCS, LOST_ERRORS, LOST_SLOW_CALLS, LOST_NEWS, LOSS_COUNT };

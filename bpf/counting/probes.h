@@ -47,10 +47,11 @@ struct task_struct___signal {
   struct signal_struct___threads *signal;
 } __attribute__((preserve_access_index));
 
-// Only the launched command is made to wait for its probes: its parent is the profiler, so nobody else sees it stop.
-// And only while it has one thread, since a stop would interrupt the system calls of others.
+// Unless the user allows more, only the launched command is made to wait for its probes: its parent is the profiler, so
+// nobody else sees it stop. And only while it has one thread, since a stop would interrupt the system calls of others.
 static __always_inline bool may_hold(struct task_struct *task) {
-  return task->tgid == following.launched_tgid && KERNEL_READ(task_struct___signal, task, signal, nr_threads) == 1;
+  return (task->tgid == following.launched_tgid || call_settings.holds_children) &&
+         KERNEL_READ(task_struct___signal, task, signal, nr_threads) == 1;
 }
 
 static __always_inline void send_news(enum news_kind kind, struct task_struct *task, __u32 pid, __u64 address) {
@@ -61,7 +62,8 @@ static __always_inline void send_news(enum news_kind kind, struct task_struct *t
   }
   record->kind = kind, record->pid = pid, record->address = address;
   record->process_id = process_id_of(address_of(task));
-  record->held = (kind == NEWS_OF_EXEC || kind == NEWS_OF_LIBRARIES) && may_hold(task) && !bpf_send_signal(SIGSTOP);
+  record->held = kind != NEWS_OF_RETURN_ADDRESS && task == bpf_get_current_task_btf() && may_hold(task) &&
+                 !bpf_send_signal(SIGSTOP);
   bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 

@@ -62,7 +62,7 @@ export function planNotices(planner: ProbePlanner): Notice[] {
 }
 
 /** The processes that had no probes, for some or all of the time. */
-export function processNotices({ latePids, unreadablePids, pidsOverCap }: Prober): Notice[] {
+export function processNotices({ latePids, unreadablePids, pidsOverCap }: Prober, couldHold: boolean): Notice[] {
   const notices: Notice[] = [];
   if (unreadablePids.size > 0) notices.push(unreadableNotice(unreadablePids));
   if (pidsOverCap.size > 0) {
@@ -72,7 +72,7 @@ export function processNotices({ latePids, unreadablePids, pidsOverCap }: Prober
   if (latePids.size > 0) {
     const processes = plural(latePids.size, 'process', 'processes');
     const message = `${processes} started or loaded code meanwhile: calls in the few milliseconds before the probes were set are missing`;
-    notices.push({ message });
+    notices.push({ message, fix: couldHold ? 'To make children wait for theirs, add --hold-children.' : undefined });
   }
   return notices;
 }

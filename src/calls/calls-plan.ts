@@ -9,6 +9,7 @@ import { BPF_TRACE_UPROBE_MULTI } from '../native/uprobes';
 export interface CallsSetup {
   readonly countsSyscalls: boolean;
   readonly setsProbes: boolean;
+  readonly holdsChildren: boolean;
   readonly hasUprobeLinks: boolean;
   readonly slowerThanNs?: number;
 }
@@ -39,6 +40,7 @@ export function hookPrograms(setup: CallsSetup): string[] {
   return [
     ...(setup.slowerThanNs === undefined ? [] : CLOCK_PROGRAMS),
     ...(setup.countsSyscalls ? ['on_syscall_exit', 'on_syscall_entry'] : []),
+    ...(setup.holdsChildren ? ['on_fork_return'] : []),
     ...LIFE_PROGRAMS,
   ];
 }
@@ -51,6 +53,7 @@ function encodeSettings(setup: CallsSetup, layout: TallyLayout): Buffer {
   bytes.writeUInt32LE(layout.slotCount, CallSettings.slotCount);
   bytes[CallSettings.countsSyscalls] = Number(setup.countsSyscalls);
   bytes[CallSettings.setsProbes] = Number(setup.setsProbes);
+  bytes[CallSettings.holdsChildren] = Number(setup.holdsChildren);
   bytes[CallSettings.reportsSlowCalls] = Number(setup.slowerThanNs !== undefined);
   return bytes;
 }

@@ -25,6 +25,8 @@ export interface CallsOptions extends CountingOptions {
   readonly functions: readonly string[];
   readonly syscalls: boolean;
   readonly libraryCalls: boolean;
+  /** Stop each descendant of the command until it has its probes. */
+  readonly holdsChildren: boolean;
   readonly maxProbes?: number;
   readonly slowerThanNs?: number;
   onSlowCall(call: SlowCall): void;
@@ -71,7 +73,8 @@ async function measure(
   await follower.count({
     pollMs: prober ? PROBE_POLL_MS : POLL_MS,
     onSweep: async (threads) => {
-      await prober?.follow(threads);
+      prober?.keepOnly(threads);
+      if (!subject.command) await prober?.discover(threads);
       if (!prober || sweepCount++ > 0) return;
       // Other targets may yet start a program that has the function.
       if (subject.endsWithItsThreads) requireSomethingToCount(prober, options);
@@ -88,25 +91,40 @@ async function measure(
   const slowest = await slowCalls?.finish(follower.startNs);
   const calls = await readTallies(object, layout, prober);
   const control = object.memory('.data.calls', CallControl.BYTES);
-  if (prober) tell([...planNotices(prober.planner), ...processNotices(prober)]);
+  if (prober)
+    tell([
+      ...planNotices(prober.planner),
+      ...processNotices(prober, subject.command !== undefined && !options.holdsChildren),
+    ]);
   if (prober) tell(distortionNotices(prober, calls, control));
   tell(lossNotices(control));
-  const durationNs = Math.max(0, follower.endNs - follower.startNs - (prober?.heldNs ?? 0));
+  // While one child waits for its probes, the others run.
+  const heldNs = options.holdsChildren ? 0 : (prober?.heldNs ?? 0);
+  const durationNs = Math.max(0, follower.endNs - follower.startNs - heldNs);
   return { title: subject.title, durationNs, calls, slowCalls: slowest };
 }
 
 /** Counts calls exactly. `exitStatus` is that of a launched command. */
 export async function countCalls(options: CallsOptions): Promise<{ result: CallsResult; exitStatus: number }> {
-  const { libraryCalls, slowerThanNs } = options;
+  const { libraryCalls, holdsChildren, slowerThanNs } = options;
   const patterns = options.functions.map((text) => new FunctionPattern(text));
   const setsProbes = patterns.length > 0 || libraryCalls;
   if (!setsProbes && !options.syscalls) {
     throw new UsageError('nothing to count', 'Give --func GLOB, --syscalls or --libcalls.');
   }
+  if (holdsChildren && !(setsProbes && options.target.kind === 'command')) {
+    throw new UsageError('--hold-children applies only to --func and --libcalls, in a command that wallprof launches');
+  }
   requireProfilingHost();
   const { hasUprobeLinks } = probeKernel();
   const subject = await findSubject(options);
-  const setup: CallsSetup = { countsSyscalls: options.syscalls, setsProbes, hasUprobeLinks, slowerThanNs };
+  const setup: CallsSetup = {
+    countsSyscalls: options.syscalls,
+    setsProbes,
+    holdsChildren,
+    hasUprobeLinks,
+    slowerThanNs,
+  };
   const layout = tallyLayout(setup);
   const object = new BpfObject('calls', planCalls(setup, layout));
   let session: Session | undefined;

@@ -37,7 +37,8 @@ export const CallSettings = {
   slotCount: 16,
   countsSyscalls: 20,
   setsProbes: 21,
-  reportsSlowCalls: 22,
+  holdsChildren: 22,
+  reportsSlowCalls: 23,
 } as const;
 
 export const LOST_CALLS = 0;

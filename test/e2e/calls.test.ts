@@ -110,10 +110,18 @@ describeWithBpf('calls', () => {
 
   it('follows a wrapper, a library that is loaded later, and a child', async () => {
     const functions = ['--func', 'libm.so:ilogb', '--func', 'in_child', '--func', 'libc.so.6:getppid'];
-    const command = ['env', buildWorkload('library-user.c'), 'fork'];
+    const command = ['env', buildWorkload('library-user.c'), 700_000];
     const { counts, stderr } = await countCalls(directory, [...functions, '--', ...command]);
     expect(counts).toEqual({ ilogb: 7, in_child: 20, getppid: 20 });
     expect(stderr).toContain('1 process started or loaded code meanwhile');
+  });
+
+  it('misses no call of short-lived children that it may hold', async () => {
+    const script = `for run in 1 2 3; do ${buildWorkload('library-user.c')} 0; done`;
+    const flags = ['--hold-children', '--func', 'in_child', '--func', 'measure', '--func', 'libm:ilogb'];
+    const { counts, stderr, status } = await countCalls(directory, [...flags, '--', 'sh', '-c', script]);
+    expect(counts).toEqual({ in_child: 60, measure: 150, ilogb: 21 });
+    expect([status, stderr]).toEqual([3, expect.not.stringContaining('meanwhile')]);
   });
 
   it('probes a running process and no other, and reports its slow calls', async () => {

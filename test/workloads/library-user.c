@@ -1,5 +1,5 @@
 // Makes library calls and system calls, some of which fail, and the same ones on every run.
-// Usage: library-user [fork]
+// Usage: library-user [MICROSECONDS], where that is how long a child waits before its calls
 #include "truth.h"
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -28,8 +28,7 @@ int main(int argc, char **argv) {
     exponent(round);
 
   if (argc > 1 && fork() == 0) {
-    // Time for the probes to arrive.
-    usleep(700000);
+    usleep(atoi(argv[1]));
     for (int round = 0; round < 20; round++)
       in_child();
     _exit(0);

@@ -10,6 +10,7 @@ import {
 } from '../../counting/abi';
 import type { FollowedThread } from '../../counting/follower';
 import { unlessDamaged } from '../../elf/byte-source';
+import { errorCode } from '../../errors';
 import { readTaskStat, statusField } from '../../host/processes';
 import type { BpfObject } from '../../loader/bpf-object';
 import { readU64 } from '../../loader/bytes';
@@ -50,7 +51,7 @@ export class Prober implements CallNames {
   readonly latePids = new Set<number>();
   readonly unreadablePids = new Set<number>();
   readonly pidsOverCap = new Set<number>();
-  /** How long the launched command has stood waiting for its probes. */
+  /** How long held processes have stood waiting for their probes. */
   heldNs = 0;
   private readonly files = new ProcessFiles();
   private readonly setter: UprobeSetter;
@@ -58,6 +59,7 @@ export class Prober implements CallNames {
   private readonly attachments = new Map<number, Map<MappedFile, Attachment>>();
   /** By process id, newest first. They are kept after the process has gone, to name callers. */
   private readonly mappings = new Map<number, readonly CodeMapping[]>();
+  private readonly heldPids = new Set<number>();
   private secondLooks: { readonly news: News; readonly dueMs: number }[] = [];
   private hasBegun = false;
 
@@ -67,12 +69,15 @@ export class Prober implements CallNames {
     this.news = object.ringBuffer('news');
   }
 
-  /** Probes the processes that are new, and lets go of those that have gone. */
-  async follow(threads: readonly FollowedThread[]): Promise<void> {
-    const processes = new Map(threads.map(({ pid, processId }) => [pid, processId]));
-    for (const pid of this.attachments.keys()) if (!processes.has(pid)) this.release(pid);
-    await this.poll();
-    for (const [pid, processId] of processes) {
+  /** Lets go of the processes that these threads, which are all of the target's, do not belong to. */
+  keepOnly(threads: readonly FollowedThread[]): void {
+    const pids = new Set(threads.map(({ pid }) => pid));
+    for (const pid of this.attachments.keys()) if (!pids.has(pid)) this.release(pid);
+  }
+
+  /** Probes processes that joined the target without a fork or an exec, and so without news. */
+  async discover(threads: readonly FollowedThread[]): Promise<void> {
+    for (const { pid, processId } of threads) {
       if (!this.mappings.has(processId)) await this.probe(pid, processId, this.hasBegun);
     }
   }
@@ -119,6 +124,8 @@ export class Prober implements CallNames {
   async close(): Promise<void> {
     for (const pid of this.attachments.keys()) this.release(pid);
     await this.setter.settle();
+    this.readNews();
+    for (const pid of this.heldPids) await resume(pid);
     this.files.close();
   }
 
@@ -133,21 +140,28 @@ export class Prober implements CallNames {
         held: bytes.readUInt32LE(at + ProcessNews.held) !== 0,
       });
     });
+    for (const { pid, held } of list) if (held) this.heldPids.add(pid);
     return list;
   }
 
   private async react(news: News): Promise<void> {
     const { kind, pid, processId, held } = news;
     // Whoever had this pid before has gone.
-    if (kind === NEWS_OF_FORK) this.release(pid);
+    if (kind === NEWS_OF_FORK && !this.mappings.has(processId)) this.release(pid);
     if (kind === NEWS_OF_EXEC && !held) this.secondLooks.push({ news, dueMs: performance.now() + SECOND_LOOK_MS });
     if (!held) return this.probe(pid, processId, true);
     const startMs = performance.now();
-    await this.probe(pid, processId, false).finally(() => resume(pid));
+    await this.probe(pid, processId, false);
+    this.heldPids.delete(pid);
+    await resume(pid);
     this.heldNs += Math.round((performance.now() - startMs) * 1e6);
   }
 
   private async probe(pid: number, processId: number, isLate: boolean): Promise<void> {
+    if (this.setter.linkCount > MAX_LINKS / 2) {
+      for (const known of this.attachments.keys()) if (!readTaskStat(known)) this.release(known);
+      await this.setter.settle();
+    }
     const code = this.files.inspect(pid);
     const earlier = this.mappings.get(processId) ?? [];
     const isKnown = ({ start, file }: CodeMapping): boolean =>
@@ -165,7 +179,11 @@ export class Prober implements CallNames {
     for (const plan of await this.planner.plansFor(pid, code)) {
       const old = attachments.get(plan.file);
       if (old?.plan === plan) continue;
-      this.setter.remove(old?.linkFds ?? []);
+      if (old?.linkFds.length) {
+        // Until the old probes have gone, new ones would count each call again.
+        this.setter.remove(old.linkFds);
+        await this.setter.settle();
+      }
       attachments.set(plan.file, { plan, linkFds: [], setCount: 0 });
       if (isLate && plan.countsCalls) this.latePids.add(pid);
     }
@@ -216,10 +234,14 @@ export class Prober implements CallNames {
   }
 }
 
-/** Lets the launched command go on. SIGCONT would do nothing if it overtook the SIGSTOP. */
+/** Lets a held process go on. SIGCONT would do nothing if it overtook the SIGSTOP. */
 async function resume(pid: number): Promise<void> {
   const deadlineMs = performance.now() + MAX_WAIT_FOR_STOP_MS;
   const state = (): string | undefined => statusField(pid, 'State')[0];
   while (/^[RSD]$/.test(state() ?? '') && performance.now() < deadlineMs) await sleep(1);
-  if (state() !== undefined) process.kill(pid, 'SIGCONT');
+  try {
+    process.kill(pid, 'SIGCONT');
+  } catch (error) {
+    if (errorCode(error) !== 'ESRCH') throw error;
+  }
 }

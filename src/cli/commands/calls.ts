@@ -9,6 +9,7 @@ interface CallsFlags extends CountingFlags {
   readonly syscalls?: boolean;
   readonly libcalls?: boolean;
   readonly slowerThan?: number;
+  readonly holdChildren?: boolean;
   readonly maxProbes?: number;
 }
 
@@ -24,6 +25,7 @@ function calls(words: string[], flags: CallsFlags): Promise<void> {
       functions: flags.func ?? [],
       syscalls: flags.syscalls ?? false,
       libraryCalls: flags.libcalls ?? false,
+      holdsChildren: flags.holdChildren ?? false,
       maxProbes: flags.maxProbes,
       slowerThanNs: flags.slowerThan,
       onSlowCall: (call: SlowCall) => liveStream.write(slowCallText(call, screenOf(liveStream))),
@@ -48,6 +50,7 @@ export function defineCalls(program: Command): void {
       'print each call that takes this long, such as 5ms, with its stack',
       parseDurationNs,
     )
+    .option('--hold-children', "stop the command's children until they are probed; their parents see them stop")
     .option('--max-probes <count>', 'set at most this many probes (10000; 200 before Linux 6.10)', integerIn(1, 1e6));
   withExamples(addCountingOptions(command).action(calls), [
     { command: "sudo wallprof calls --func 'parse_*' -- ./app", explanation: 'Count and time some functions' },
