@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { optimizeOnlyHotCode } from '../agent/lazy-optimizer';
 import { openRecordingDirectory } from '../agent/recording-directory';
 import type { ProfileSink } from '../agent/sink';
 import type { RecordOptions } from '../record/options';
@@ -67,6 +68,7 @@ async function record(
     const profile = await recorder.rotate();
     for (const sink of sinks) await sink.accept(profile);
   };
+  optimizeOnlyHotCode();
   await recorder.start();
   printNotice({ message: `profiling ${recorder.title}, with a profile every ${formatDuration(delivery.interval)}` });
   await eachInterval(session, delivery.interval / 1e6, durationNs / 1e6, deliver);

@@ -58,6 +58,21 @@ describeWithBpf('targets that cover many processes', () => {
     expect(names.join()).not.toMatch(/node|wallprof|nsenter/);
   });
 
+  it('does not take a stranger that gets the pid of a target that has exited', async () => {
+    const [short, long] = [await sleeper('short-lived'), await sleeper('long-lived')];
+    const watch = await watchInSandbox(sandbox, ['-p', `${short.innerPid},${long.innerPid}`]);
+    await sandbox.run(['sh', '-c', `kill ${short.innerPid}`]);
+    await short.done;
+    // The kernel is told of the scope once a second.
+    await watch.untilIntervals(6);
+    copyFileSync('/bin/sleep', sandbox.path('/var/tmp/stranger'));
+    const nextPid = `mkdir /run/proc; mount -t proc proc /run/proc; echo ${short.innerPid - 1} >/run/proc/sys/kernel/ns_last_pid`;
+    const pid = await sandbox.run(['sh', '-c', `${nextPid}; /var/tmp/stranger 300 >/dev/null 2>&1 & echo $!`]);
+    expect(Number(pid)).toBe(short.innerPid);
+    await watch.untilIntervals(6);
+    expect(processNames(await watch.stop())).toEqual(['long-lived', 'short-lived']);
+  });
+
   it.each([
     [['--unit', 'we'], /no running unit matches 'we'[^$]*web\.service/],
     [['--cgroup', '/absent'], /no such cgroup/],

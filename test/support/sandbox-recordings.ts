@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { loadProfile } from '../../src/formats/load';
 import type { Profile } from '../../src/profile/model';
@@ -38,6 +39,11 @@ export async function watchInSandbox(sandbox: Sandbox, target: Words) {
         const pids = targetThreads(profile).flatMap(({ processName, pid }) => (processName === name ? pid : []));
         return new Set(pids).size >= count;
       }),
+    untilIntervals(more: number): Promise<void> {
+      const count = () => readdirSync(sandbox.path(directory)).length;
+      const wanted = count() + more;
+      return until(() => count() >= wanted, `${more} more intervals`);
+    },
     async stop(): Promise<Profile> {
       process.kill(await agent.innerProcess(), 'SIGTERM');
       await agent.done;
