@@ -32,6 +32,7 @@ describe('credentials', () => {
   });
 
   it.each([
+    ['', /holds no setting/],
     ['hunter2', /line 1 .* not a known setting/],
     ['PASSWORD=hunter2', /line 1 .* not a known setting/],
     ['PYROSCOPE_BASIC_AUTH_PASSWORD=hunter2', /set together/],

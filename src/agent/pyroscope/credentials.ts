@@ -26,7 +26,7 @@ function readSettings(path: string): Settings {
     throw new WallprofError(`cannot read the credentials file ${path}: ${errorCode(error)}`);
   }
   const settings: Settings = {};
-  for (const [index, line] of text.split('\n').entries()) {
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     if (/^\s*(#|$)/.test(line)) continue;
     const match = /^(?:export\s+)?(\w+)\s*=\s*(["']?)(.*)\2$/.exec(line.trim());
     const name = CREDENTIAL_VARIABLES.find((variable) => variable === match?.[1]);
@@ -38,6 +38,7 @@ function readSettings(path: string): Settings {
     }
     settings[name] = match[3];
   }
+  if (Object.keys(settings).length === 0) throw new WallprofError(`the credentials file ${path} holds no setting`);
   return settings;
 }
 
