@@ -18,7 +18,14 @@ export function wallprofLine(args: Words): string {
 /** An interactive shell in a terminal of a private tmux server. `prefix` are words to run that shell under. */
 export async function openTerminal({ width = 80, height = 24, env = {}, prefix = [] as Words } = {}) {
   const directory = mkdtempSync(join(tmpdir(), 'wallprof-tmux-'));
-  const environment = { PATH: process.env.PATH, HOME: directory, LANG: 'C.UTF-8', PS1: 'ready> ', HISTFILE: '', ...env };
+  const environment = {
+    PATH: process.env.PATH,
+    HOME: directory,
+    LANG: 'C.UTF-8',
+    PS1: 'ready> ',
+    HISTFILE: '',
+    ...env,
+  };
   const tmux = (...args: Words): string =>
     execFileSync('tmux', ['-u', '-S', join(directory, 'socket'), '-f', '/dev/null', ...args.map(String)], {
       encoding: 'utf8',
