@@ -35,11 +35,11 @@ export function modeOf(feed: Feed): Mode {
 function titleBar(subject: Subject, width: number, theme: Theme): Bar {
   const { feed, state } = subject;
   const { meta, deadlocks } = feed.profile;
-  const title = feed.baseline ? `${feed.baseline.meta.title} → ${meta.title}` : (feed.title ?? meta.title);
+  const title = feed.title ?? (feed.baseline ? `${feed.baseline.meta.title} → ${meta.title}` : meta.title);
   const concerns = concernsOf(subject).length;
   const length = meta.durationNs >= 120e9 ? formatClock(meta.durationNs) : `${(meta.durationNs / 1e9).toFixed(1)} s`;
   const running = state.frozen ? span(' FROZEN ', { ...theme.chip, bold: true }) : span('● live', theme.good);
-  const status = feed.ended && !state.frozen ? span(clip(feed.ended, width >> 1), theme.warning) : running;
+  const status = feed.ended && !state.frozen ? span(clip(feed.ended.replace(/^the (command|target) has /, ''), width >> 1), theme.warning) : running;
   const parts = [
     deadlocks.length > 0 ? [span(' DEADLOCK ', theme.alarm)] : [],
     concerns > 0 ? [span(keyOf('health'), theme.key), span(` ${plural(concerns, 'notice')}`, theme.warning)] : [],
@@ -195,7 +195,7 @@ export function footerBar(subject: Subject, width: number, theme: Theme): Bar {
   const zoomed = state.view === 'flame' && state.flame.zoom.length > 0;
   const canGoBack = state.panels.length > 0 || state.narrowings.length > 0 || state.search !== '' || zoomed;
   const reading = ['help', 'output'].includes(activePane(state));
-  const ranked = bindingsIn(activePane(state), modeOf(feed))
+  const ranked = bindingsIn(activePane(state), feed.ended && !state.frozen ? 'file' : modeOf(feed))
     .flatMap((binding) =>
       binding.footer && (binding.panes || !reading)
         ? { key: keyNames(binding)[0], rank: binding.footer[0], label: binding.footer[1] }

@@ -57,10 +57,10 @@ describe('a live session', () => {
     const live = liveSession();
     live.grow(100);
     live.press('\x12');
-    live.send({ type: 'ended', reason: 'the command exited with 3', exitCode: 3 });
+    live.send({ type: 'ended', reason: 'the command has exited with status 3', exitCode: 3 });
     live.press('\x12');
     expect(live.clear).toHaveBeenCalledOnce();
-    expect(live.text()).toMatch(/the command exited with 3[\s\S]*wall 100 ms/);
+    expect(live.text()).toMatch(/ exited with status 3[\s\S]*wall 100 ms/);
     expect(live.session.exitCode).toBe(3);
   });
 

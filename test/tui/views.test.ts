@@ -21,6 +21,12 @@ describe('threads', () => {
     expect(ui.text()).not.toContain('│usleep');
   });
 
+  it('of one name are told apart by their ids, even on a narrow terminal', () => {
+ const ui = uiOn(convoy).press('jl');
+ expect(ui.text().match(/reader \d+ /g)).toHaveLength(3);
+ expect(ui.press('7').text().match(/reader +\d+ /g)).toHaveLength(3);
+ });
+
   it('narrow every view with Enter, until Esc', () => {
     const ui = uiOn(convoy).press(`j${ENTER}`);
     expect(ui.text()).toMatch(/wall 3.00 s · +threads reader/);
@@ -223,8 +229,8 @@ describe('the timeline', () => {
 
   it('has a lane for each thread, and says what one did at the cursor', () => {
     const text = uiOn(ordered).press('7').text();
-    expect(text).toMatch(/main +▇{32}▄░{32}\n/);
-    expect(text).toMatch(/io +·{65}/);
+    expect(text).toMatch(/main +▇{31}▄░{31}\n/);
+    expect(text).toMatch(/io +·{63}/);
     expect(text).toContain('100.0% socket in fetch, woken by io');
   });
 
@@ -241,13 +247,13 @@ describe('the timeline', () => {
   });
 
   it('filters them by a range dragged with the mouse', () => {
-    const ui = uiOn(ordered).press('7').send({ type: 'click', x: 13, y: 5 }, { type: 'drag', x: 25, y: 5 });
-    expect(ui.press('3').text()).toMatch(/load +200 ms/);
+    const ui = uiOn(ordered).press('7').send({ type: 'click', x: 15, y: 5 }, { type: 'drag', x: 35, y: 5 });
+    expect(ui.press('3').text()).toMatch(/load +333 ms/);
     expect(ui.text()).not.toContain('fetch');
   });
 
   it('zooms in around the cursor', () => {
-    expect(uiOn(ordered).press('7+').text()).toMatch(/main +░{65}/);
+    expect(uiOn(ordered).press('7+').text()).toMatch(/main +░{63}/);
   });
 });
 

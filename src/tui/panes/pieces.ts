@@ -2,7 +2,7 @@ import type { HistogramBucket } from '../../aggregate/histogram';
 import { labelOf, ownFunctionFinder } from '../../aggregate/own-function';
 import type { Site } from '../../aggregate/sites';
 import { commonName } from '../../aggregate/threads';
-import { type Notice, type Profile, STATE_NAMES, type Wait } from '../../profile/model';
+import { type Notice, type Profile, STATE_NAMES, type Thread, type Wait } from '../../profile/model';
 import { stackLabels } from '../../profile/stacks';
 import { printable } from '../../text/printable';
 import { formatCount, formatDuration, formatPercent, formatValue, plural } from '../../text/quantities';
@@ -13,7 +13,8 @@ import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import { keyOf } from '../keys';
 import type { Scene } from '../pane';
 import { searchPattern } from '../search';
-import { narrowed } from '../shown';
+import { Tally } from '../../aggregate/tally';
+import { derived, narrowed } from '../shown';
 
 export type ShownSite = Pick<Site, 'name' | 'ns' | 'stack' | 'threads'>;
 
@@ -68,6 +69,16 @@ export function functionName(scene: Scene, label: string, theme: Theme): Span {
 export function waitName(scene: Scene, wait: Wait, state: number, theme: Theme): Line {
   const reason = searchable(scene, wait.reason, theme, wait.idle ? theme.muted : theme.states[state]);
   return wait.resource ? [reason, gap(1), searchable(scene, wait.resource, theme)] : [reason];
+}
+
+/** Whether only its id tells a thread from another. */
+export function hasNamesake({ threads }: Profile, { name, tid }: Thread): boolean {
+  const counts = derived(threads, 'names', () => {
+    const tally = new Tally<string>();
+    for (const thread of threads) tally.add(thread.name, Number(thread.role === 'target'));
+    return tally;
+  });
+  return tid !== 0 && (counts.get(name) ?? 0) > 1;
 }
 
 /** `worker-* ×4`. */

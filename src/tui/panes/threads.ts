@@ -16,7 +16,7 @@ import { findingLines } from './findings';
 import { flamePreview, LEAST_PREVIEW_HEIGHT } from './flame-preview';
 import { listPane, type PlacedList, tableLines } from './list-pane';
 import { foldMark, foldRows } from './outline';
-import { compactValue, functionName, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
+import { compactValue, functionName, hasNamesake, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
 import { BY_NAME, markSorted, type SortableColumn, sortByClick, sortByKey } from './sorting';
 import { type ThreadOutlineRow as Row, threadRows, threadSort } from './thread-rows';
 
@@ -65,12 +65,15 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
   const profile = measured(scene);
   const metric = metricOf(profile);
   const nested = profile.containers.length > 0;
+  const idsFrom = nested ? 140 : 96;
+  const idIfNeeded = ({ level, thread }: Row): string =>
+ level === 'thread' && scene.size.width < idsFrom && hasNamesake(profile, thread) ? ` ${thread.tid}` : '';
   const share = (state: 'running' | 'runnable' | 'blocked'): SortableColumn<Row> => ({
     title: state,
     sortKey: state,
     width: state.length + 1,
     align: 'right',
-    from: 118,
+    from: 136,
     cell: (row) => [
       row[`${state}Ns`] > 0 ? span(formatPercent(row[`${state}Ns`], lifeNs(row))) : span('·', theme.faint),
     ],
@@ -86,14 +89,14 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
         gap(row.depth * (scene.size.width < 100 ? 1 : 2)),
         foldMark(row, theme),
         searchable(scene, row.name || '[unnamed]', theme, row.members ? theme.strong : PLAIN),
-        span(row.level === 'pool' ? ` ×${formatCount(row.threads.length)}` : '', theme.muted),
+        span(row.level === 'pool' ? ` ×${formatCount(row.threads.length)}` : idIfNeeded(row), theme.muted),
       ],
     },
     {
       title: 'id',
       width: nested ? 13 : 7,
       align: 'right',
-      from: nested ? 140 : 96,
+      from: idsFrom,
       cell: (row) => [span(idsOf(profile, row), theme.muted)],
     },
     {
@@ -154,7 +157,8 @@ function preview(scene: Scene, row: Row, size: Size, theme: Theme): Line[] {
   };
   const shares = stateShares([row.runningNs, row.runnableNs, row.blockedNs], lifeNs(row), theme);
   const idle =
-    row.foldedNs > 0 ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)] : [];
+    row.foldedNs >= lifeNs(row) * 0.0005
+ ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)] : [];
   const throttled =
     row.throttledNs > 0 ? [span(`throttled ${formatPercent(row.throttledNs, lifeNs(row))}`, theme.warning)] : [];
   const parts = [[span(size.width < 100 ? row.name : row.scope.label, theme.strong)], throttled, shares];
@@ -173,7 +177,7 @@ function shownColumns(scene: Scene, list: PlacedList<Row>): (SortableColumn<Row>
 }
 
 export const threadsPane: Pane = listPane<Row>({
-  opens: 'its flame graph',
+  opens: 'flame',
   list: listOf,
   draw(scene, list, cursor, theme) {
     const { width, height } = scene.size;

@@ -18,7 +18,7 @@ const LEAST_SHOWN_NS = 10_000;
 const CELLS_PER_TICK = 12;
 
 export function axisOf({ feed, state, size }: Scene): Axis {
-  const x = size.width < 110 ? 13 : 26;
+  const x = size.width < 110 ? 15 : 26;
   return { x, width: Math.max(1, size.width - x - 2), shown: state.timeline.zoom ?? extentOf(feed.profile) };
 }
 

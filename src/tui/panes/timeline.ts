@@ -19,7 +19,7 @@ import { type TimeRange, type UiState, withNarrowing, withoutNarrowing } from '.
 import { flamePreview } from './flame-preview';
 import { cellsLine, eachStretch, laneCells, laneRows, lockLegend } from './lanes';
 import { listPane, type PlacedList, withScrollBar } from './list-pane';
-import { emptyNote, functionName, heading, nothingNote, searchable, waitName } from './pieces';
+import { emptyNote, functionName, hasNamesake, heading, nothingNote, searchable, waitName } from './pieces';
 import { type Axis, axisLines, axisOf, formatMoment, stepAround, zoomed } from './time-axis';
 
 const AXIS_LINES = 2;
@@ -169,7 +169,8 @@ const lanes = listPane<number>({
     const pointed = pointedRange(scene, axis);
     const rows = visibleLines(list, cursor, (thread, selected) => {
       const { name, tid } = laneProfile(scene).threads[thread];
-      const id = axis.x > 20 && tid ? span(` ${tid} `, theme.muted) : gap(1);
+      const showsId = hasNamesake(laneProfile(scene), laneProfile(scene).threads[thread]) || (axis.x > 20 && tid !== 0);
+ const id = showsId ? span(` ${tid} `, theme.muted) : gap(1);
       const label = [gap(1), ...fitLine([searchable(scene, name, theme)], axis.x - 1 - id.width), id];
       return [
         ...(selected ? selectedLine(label, axis.x, theme) : label),
