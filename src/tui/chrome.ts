@@ -39,7 +39,10 @@ function titleBar(subject: Subject, width: number, theme: Theme): Bar {
   const concerns = concernsOf(subject).length;
   const length = meta.durationNs >= 120e9 ? formatClock(meta.durationNs) : `${(meta.durationNs / 1e9).toFixed(1)} s`;
   const running = state.frozen ? span(' FROZEN ', { ...theme.chip, bold: true }) : span('● live', theme.good);
-  const status = feed.ended && !state.frozen ? span(clip(feed.ended.replace(/^the (command|target) has /, ''), width >> 1), theme.warning) : running;
+  const status =
+    feed.ended && !state.frozen
+      ? span(clip(feed.ended.replace(/^the (command|target) has /, ''), width >> 1), theme.warning)
+      : running;
   const parts = [
     deadlocks.length > 0 ? [span(' DEADLOCK ', theme.alarm)] : [],
     concerns > 0 ? [span(keyOf('health'), theme.key), span(` ${plural(concerns, 'notice')}`, theme.warning)] : [],

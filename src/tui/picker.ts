@@ -32,7 +32,7 @@ export interface PickerState {
   readonly candidates: readonly Candidate[];
   readonly query: string;
   readonly cursor: Cursor;
-  /** Why the last choice could not be profiled, or why containers may be missing. */
+  /** Why containers may be missing. */
   readonly notice?: string;
 }
 
@@ -132,15 +132,13 @@ export function drawPicker(state: PickerState, size: Size, theme: Theme): Frame 
 }
 
 /** The next state, or what was chosen. */
-export function updatePicker(
-  state: PickerState,
-  input: Input,
-  size: Size,
-): { state: PickerState } | { chosen: TargetSpec | undefined } {
+type PickerUpdate = { state: PickerState } | { chosen: TargetSpec | undefined };
+
+export function updatePicker(state: PickerState, input: Input, size: Size): PickerUpdate {
   const list = listOf(state, size);
   const cursor = locate(list, state.cursor);
-  const moveTo = (index: number) => ({ state: { ...state, cursor: cursorAt(list, index, cursor.top) } });
-  const choose = () => (list.rows.length > 0 ? { chosen: list.rows[cursor.index].target } : { state });
+  const moveTo = (index: number): PickerUpdate => ({ state: { ...state, cursor: cursorAt(list, index, cursor.top) } });
+  const choose = (): PickerUpdate => (list.rows.length > 0 ? { chosen: list.rows[cursor.index].target } : { state });
   const query = edited(state.query, input);
   if (query !== undefined) return { state: { ...state, query, cursor: TOP } };
   if (input.type === 'wheel') return moveTo(cursor.index + 3 * input.direction);

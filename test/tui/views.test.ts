@@ -22,10 +22,15 @@ describe('threads', () => {
   });
 
   it('of one name are told apart by their ids, even on a narrow terminal', () => {
- const ui = uiOn(convoy).press('jl');
- expect(ui.text().match(/reader \d+ /g)).toHaveLength(3);
- expect(ui.press('7').text().match(/reader +\d+ /g)).toHaveLength(3);
- });
+    const ui = uiOn(convoy).press('jl');
+    expect(ui.text().match(/reader \d+ /g)).toHaveLength(3);
+    expect(
+      ui
+        .press('7')
+        .text()
+        .match(/reader +\d+ /g),
+    ).toHaveLength(3);
+  });
 
   it('narrow every view with Enter, until Esc', () => {
     const ui = uiOn(convoy).press(`j${ENTER}`);

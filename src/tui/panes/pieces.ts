@@ -1,6 +1,7 @@
 import type { HistogramBucket } from '../../aggregate/histogram';
 import { labelOf, ownFunctionFinder } from '../../aggregate/own-function';
 import type { Site } from '../../aggregate/sites';
+import { Tally } from '../../aggregate/tally';
 import { commonName } from '../../aggregate/threads';
 import { type Notice, type Profile, STATE_NAMES, type Thread, type Wait } from '../../profile/model';
 import { stackLabels } from '../../profile/stacks';
@@ -13,7 +14,6 @@ import { PLAIN, type Style, type Theme } from '../drawing/theme';
 import { keyOf } from '../keys';
 import type { Scene } from '../pane';
 import { searchPattern } from '../search';
-import { Tally } from '../../aggregate/tally';
 import { derived, narrowed } from '../shown';
 
 export type ShownSite = Pick<Site, 'name' | 'ns' | 'stack' | 'threads'>;

@@ -6,7 +6,7 @@ import { formatPercent, formatValue } from '../../text/quantities';
 import { block, type Line, span } from '../drawing/line';
 import { stateBar } from '../drawing/meters';
 import type { Column } from '../drawing/table';
-import { MONOCHROME, PLAIN, type Theme } from '../drawing/theme';
+import { MONOCHROME, PLAIN, type Style, type Theme } from '../drawing/theme';
 import type { AnnotationResult, Pane, Scene } from '../pane';
 import { derived } from '../shown';
 import { panelOf } from '../state';
@@ -60,7 +60,7 @@ function columnsOf(
     from: 110,
     cell: ({ cost }) => [span(cost?.[part] ? compactValue(cost[part], unit) : '', theme.states[state])],
   });
-  const styleOf = ({ kind, cost }: Row) =>
+  const styleOf = ({ kind, cost }: Row): Style =>
     assembly && kind === 'source'
       ? theme.accent
       : !cost

@@ -22,7 +22,9 @@ export interface ThreadOutlineRow extends Group, OutlineRow {
   readonly selection: Selection;
 }
 
-const lifeNs = (row: ThreadRow): number => row.wallNs + row.foldedNs;
+export function lifeNs(row: ThreadRow): number {
+  return row.wallNs + row.foldedNs;
+}
 
 const AMOUNTS: Readonly<Record<string, (row: ThreadRow) => number>> = {
   value: (row) => row.value,
@@ -40,7 +42,7 @@ function gather(
   const byKey = new Map<string, Group[]>();
   for (const group of groups) entryOf(byKey, keyOf(group), () => []).push(group);
   return [...byKey.values()].map((members): Group => {
-    const largest = (activity: 'topWait' | 'topRunning') =>
+    const largest = (activity: 'topWait' | 'topRunning'): Group['topWait'] =>
       members.flatMap((member) => member[activity] ?? []).sort((a, b) => b.ns - a.ns)[0];
     return {
       ...sumSplits(members),

@@ -16,11 +16,18 @@ import { findingLines } from './findings';
 import { flamePreview, LEAST_PREVIEW_HEIGHT } from './flame-preview';
 import { listPane, type PlacedList, tableLines } from './list-pane';
 import { foldMark, foldRows } from './outline';
-import { compactValue, functionName, hasNamesake, heading, nothingNote, searchable, stateShares, waitName } from './pieces';
+import {
+  compactValue,
+  functionName,
+  hasNamesake,
+  heading,
+  nothingNote,
+  searchable,
+  stateShares,
+  waitName,
+} from './pieces';
 import { BY_NAME, markSorted, type SortableColumn, sortByClick, sortByKey } from './sorting';
-import { type ThreadOutlineRow as Row, threadRows, threadSort } from './thread-rows';
-
-const lifeNs = (row: Row): number => row.wallNs + row.foldedNs;
+import { lifeNs, type ThreadOutlineRow as Row, threadRows, threadSort } from './thread-rows';
 
 function listOf(scene: Scene): PlacedList<Row> {
   const { width, height } = scene.size;
@@ -67,7 +74,7 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
   const nested = profile.containers.length > 0;
   const idsFrom = nested ? 140 : 96;
   const idIfNeeded = ({ level, thread }: Row): string =>
- level === 'thread' && scene.size.width < idsFrom && hasNamesake(profile, thread) ? ` ${thread.tid}` : '';
+    level === 'thread' && scene.size.width < idsFrom && hasNamesake(profile, thread) ? ` ${thread.tid}` : '';
   const share = (state: 'running' | 'runnable' | 'blocked'): SortableColumn<Row> => ({
     title: state,
     sortKey: state,
@@ -158,7 +165,8 @@ function preview(scene: Scene, row: Row, size: Size, theme: Theme): Line[] {
   const shares = stateShares([row.runningNs, row.runnableNs, row.blockedNs], lifeNs(row), theme);
   const idle =
     row.foldedNs >= lifeNs(row) * 0.0005
- ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)] : [];
+      ? [span(IDLE_GLYPH, theme.muted), span(` idle ${formatPercent(row.foldedNs, lifeNs(row))}`)]
+      : [];
   const throttled =
     row.throttledNs > 0 ? [span(`throttled ${formatPercent(row.throttledNs, lifeNs(row))}`, theme.warning)] : [];
   const parts = [[span(size.width < 100 ? row.name : row.scope.label, theme.strong)], throttled, shares];

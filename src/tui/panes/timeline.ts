@@ -115,7 +115,8 @@ function detail(scene: Scene, thread: number, range: TimeRange, theme: Theme): L
 /** The stacks of one thread under the cursor. On a large profile that would hold up every move. */
 function preview(scene: Scene, thread: number, range: TimeRange, height: number, theme: Theme): Line[] {
   const whole = shownProfile(allTime(scene));
-  const select = () => filterProfile(whole, { threadIndexes: [thread], from: range.fromNs, to: range.toNs });
+  const select = (): FilteredProfile =>
+    filterProfile(whole, { threadIndexes: [thread], from: range.fromNs, to: range.toNs });
   const part = { whole, key: JSON.stringify([thread, range]), select };
   return isLarge(whole) ? [] : flamePreview(scene, part, { ...scene.size, height }, theme);
 }
@@ -170,7 +171,7 @@ const lanes = listPane<number>({
     const rows = visibleLines(list, cursor, (thread, selected) => {
       const { name, tid } = laneProfile(scene).threads[thread];
       const showsId = hasNamesake(laneProfile(scene), laneProfile(scene).threads[thread]) || (axis.x > 20 && tid !== 0);
- const id = showsId ? span(` ${tid} `, theme.muted) : gap(1);
+      const id = showsId ? span(` ${tid} `, theme.muted) : gap(1);
       const label = [gap(1), ...fitLine([searchable(scene, name, theme)], axis.x - 1 - id.width), id];
       return [
         ...(selected ? selectedLine(label, axis.x, theme) : label),

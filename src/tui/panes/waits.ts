@@ -3,6 +3,7 @@ import { selectRows } from '../../aggregate/select-rows';
 import { sumOf } from '../../aggregate/tally';
 import { waitLabel } from '../../aggregate/wait-state';
 import { type WaitRow, waitTable } from '../../aggregate/waits';
+import type { Profile } from '../../profile/model';
 import { formatCount, formatDuration, formatPercent } from '../../text/quantities';
 import { block, type Line, type Size, span } from '../drawing/line';
 import { stateBar } from '../drawing/meters';
@@ -93,7 +94,7 @@ function preview(scene: Scene, row: WaitRow, height: number, theme: Theme): Line
   // Whichever metric is chosen, a wait is measured in time.
   const whole = shownProfile({ ...scene, state: { ...scene.state, metric: timeMetricOf(scene.feed.profile)?.name } });
   const key = waitKey(row);
-  const select = () => {
+  const select = (): Profile => {
     const wait = whole.waits.findIndex((each) => waitKey(each) === key);
     return { ...whole, samples: selectRows(whole.samples, (sample) => Number(whole.samples.wait[sample] === wait)) };
   };
