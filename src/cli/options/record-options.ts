@@ -18,6 +18,7 @@ export interface RecordFlags {
   readonly stackBudget?: number;
   readonly sourceLines?: boolean;
   readonly runtimeSwitches?: boolean;
+  readonly jvmAttach?: boolean;
   readonly children?: boolean;
 }
 
@@ -67,6 +68,7 @@ export function addRecordOptions(command: Command): Command {
     ).argParser(integerIn(1, 1e6)),
     new Option('--no-source-lines', 'do not read DWARF for lines and inlined functions'),
     new Option('--no-runtime-switches', 'launch a Mono, Node, Java or Python command unchanged'),
+    new Option('--no-jvm-attach', 'do not ask a running JVM for the names of its compiled code'),
     new Option('-g', 'accepted for perf users: stacks are always taken'),
     new Option('--call-graph <fp|dwarf>', 'the same').argParser(acceptCallGraph),
   ];
@@ -98,5 +100,6 @@ export function recordOptionsFrom(
     stackBudget: flags.stackBudget,
     sourceLines: flags.sourceLines,
     runtimeSwitches: flags.runtimeSwitches,
+    jvmAttach: flags.jvmAttach,
   };
 }

@@ -46,7 +46,11 @@ export const IDLE_RULES: readonly IdleRule[] = [
   { name: 'Parent', reasons: ['child'], matches: (facts) => !/^(system|pclose|do_system)$/m.test(facts.calls) },
   { name: 'Signal wait', reasons: ['signal'], matches: () => true },
   { name: 'Prompt', reasons: ['terminal'], matches: ({ syscall }) => !syscall?.startsWith('write') },
-  { name: 'Listener', reasons: ['socket'], matches: ({ syscall }) => syscall === 'accept' || syscall === 'accept4' },
+  {
+    name: 'Listener',
+    reasons: ['socket', ...PARKING],
+    matches: ({ syscall, calls }) => /^accept/.test(syscall ?? '') || /HttpListener:(End)?GetContext$/m.test(calls),
+  },
   {
     name: 'Thread loop',
     reasons: PARKING,
