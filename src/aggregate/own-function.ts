@@ -2,9 +2,11 @@
  * The one rule for "the function that a stack is in": its innermost function of the highest rank. Nobody is helped by
  * hearing that a thread waits in `schedule`, `futex_wait` or `Monitor:Enter`.
  */
+
+import { C_LIBRARY, OWN, PLUMBING } from '../profile/function-rank';
 import { NONE, type Profile } from '../profile/model';
 import { functionLabel, stackFrames } from '../profile/stacks';
-import { C_LIBRARY, functionRanks, OWN, PLUMBING } from './function-ranks';
+import { functionRanks } from './function-ranks';
 import { perStackTable } from './memo';
 import { type FrameGrouping, leafFunctions } from './stack-table';
 

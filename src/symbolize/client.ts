@@ -42,7 +42,7 @@ class SymbolizerClient implements Symbolizer {
     // Not process.pid: /proc may belong to an outer PID namespace.
     const descriptorDirectory = `/proc/${readlinkSync('/proc/self')}/fd`;
     this.queue = new RequestQueue(
-      { descriptorDirectory, sourceLines: options.sourceLines ?? true },
+      { descriptorDirectory, sourceLines: options.sourceLines ?? true, jvmAttach: options.jvmAttach ?? true },
       { ...options, onNotice: (notice) => this.notify(notice) },
     );
   }

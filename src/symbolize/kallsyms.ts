@@ -6,7 +6,8 @@ const NEWLINE = 10;
 const TYPE_COLUMN = 17;
 const NAME_COLUMN = 19;
 const LINE_LIMIT = 2 ** 21;
-const NOT_A_FUNCTION = /^(_s?text|_[se]inittext|_etext|__(pfx|cfi)_.*|__\w+_(text|thunk)_(start|end)|__(start|stop|end)_\w+)$/;
+const NOT_A_FUNCTION =
+  /^(_s?text|_[se]inittext|_etext|__(pfx|cfi)_.*|__\w+_(text|thunk)_(start|end)|__(start|stop|end)_\w+)$/;
 /** kallsyms has no sizes, so this is how far the last function before a gap is believed to reach. */
 const MAX_FUNCTION_BYTES = 256 * 1024;
 

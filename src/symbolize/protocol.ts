@@ -38,6 +38,7 @@ export interface ServiceSettings {
   /** Where the parent's descriptors are: `/proc/PID/fd`. */
   readonly descriptorDirectory: string;
   readonly sourceLines: boolean;
+  readonly jvmAttach: boolean;
 }
 
 export interface Usage {

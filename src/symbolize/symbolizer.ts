@@ -37,6 +37,8 @@ export interface SymbolizerOptions {
   readonly onBetterNames?: (fileId: number) => void;
   /** False leaves DWARF alone: no source lines and no inlined frames. */
   readonly sourceLines?: boolean;
+  /** False never asks a running JVM for its perf map. */
+  readonly jvmAttach?: boolean;
   /** How long one request may take before the child counts as hung. */
   readonly patienceMs?: number;
 }

@@ -8,7 +8,15 @@ import { renderReport, viewData } from '../../src/report/render';
 import { describeWithBpf } from '../support/bpf';
 import { postgresProgram, startPostgres, startRedis } from '../support/databases';
 import { scratchDirectory, start, until, WORKLOADS } from '../support/programs';
-import { expectWithin, readRecording, record, rowsOf, secondsOf, startRecording, whileRunning } from '../support/recordings';
+import {
+  expectWithin,
+  readRecording,
+  record,
+  rowsOf,
+  secondsOf,
+  startRecording,
+  whileRunning,
+} from '../support/recordings';
 
 /** With its lines joined, since a sentence may wrap anywhere. */
 function firstScreen(profile: Profile): string {
@@ -34,7 +42,8 @@ describeWithBpf('real problems', () => {
     const postgres = await startPostgres(1);
     try {
       await whileRunning(postgresProgram('pgbench'), [...postgres.clientArgs, '-c', 8, '-T', 120], async () => {
-        const backends = () => postgres.ask("select pid from pg_stat_activity where application_name = 'pgbench'").split('\n');
+        const backends = () =>
+          postgres.ask("select pid from pg_stat_activity where application_name = 'pgbench'").split('\n');
         await until(() => backends().length === 8, 'the clients');
         const recording = await startRecording(directory, ['--locks', '-p', backends().join(',')]);
         const psql = start(postgresProgram('psql'), [...postgres.clientArgs, '-XAtqc', SAMPLE_ACTIVITY]);
@@ -47,7 +56,10 @@ describeWithBpf('real problems', () => {
         // The server calls it a lock wait until the backend runs again.
         const rows = rowsOf(profile);
         const shareIn = (func: string) => secondsOf(rows, (row) => row.stack.includes(func)) / secondsOf(rows);
-        const rowLockNs = viewData(profile, 'locks').locks.reduce((ns, lock) => ns + (/row lock/.test(lock.kind) ? lock.waitNs : 0), 0);
+        const rowLockNs = viewData(profile, 'locks').locks.reduce(
+          (ns, lock) => ns + (/row lock/.test(lock.kind) ? lock.waitNs : 0),
+          0,
+        );
         expect(Math.abs(rowLockNs / 1e9 / secondsOf(rows) - shares.Lock)).toBeLessThan(0.08);
         expect(Math.abs(shareIn('secure_read') - shares.Client)).toBeLessThan(0.08);
         expect(Math.abs(shareIn('issue_xlog_fsync') - (shares.IO ?? 0))).toBeLessThan(0.08);
@@ -62,7 +74,9 @@ describeWithBpf('real problems', () => {
     try {
       await whileRunning('redis-benchmark', [...redis.clientArgs, '-t', 'set', '-c', 4, '-n', 5_000_000], async () => {
         const { profile } = await record(directory, ['--off-cpu', '-d', 2, '-p', redis.pid]);
-        expect(firstScreen(profile)).toMatch(/syncing a file \(fdatasync \S+appendonly\.aof\S*\) in flushAppendOnlyFile/);
+        expect(firstScreen(profile)).toMatch(
+          /syncing a file \(fdatasync \S+appendonly\.aof\S*\) in flushAppendOnlyFile/,
+        );
       });
     } finally {
       await redis.stop();
@@ -76,13 +90,24 @@ describeWithBpf('real problems', () => {
     const screen = firstScreen(profile);
     expect(screen).toMatch(/Shop:ReadCache.* held by Shop:ReloadCache/);
     for (const method of ['PriceCart', 'CallInventory', 'ReadCache', 'TrimSessions']) {
-      expectWithin(secondsOf(rowsOf(profile), (row) => row.stack.includes(`Shop:${method}`)), truth[method], 0.1, method);
+      expectWithin(
+        secondsOf(rowsOf(profile), (row) => row.stack.includes(`Shop:${method}`)),
+        truth[method],
+        0.1,
+        method,
+      );
       expect(screen).toContain(`Shop:${method}`);
     }
   });
 
   it("a Node service's blocked event loop names the JavaScript function", async () => {
-    const { profile } = await record(directory, ['--off-cpu', '--', process.execPath, join(WORKLOADS, 'cases/login.cjs'), 3]);
+    const { profile } = await record(directory, [
+      '--off-cpu',
+      '--',
+      process.execPath,
+      join(WORKLOADS, 'cases/login.cjs'),
+      3,
+    ]);
     expect(firstScreen(profile)).toMatch(/ \d\. checkPassword takes \d+% of the CPU time/);
   });
 
@@ -90,7 +115,10 @@ describeWithBpf('real problems', () => {
     const project = join(directory, 'project');
     mkdirSync(project);
     const names = Array.from({ length: 12 }, (_, index) => `part${index}`);
-    const functions = Array.from({ length: 150 }, (_, n) => `int f${n}(int *a) { int s = 0; for (int i = 0; i < a[0]; i++) s += a[i] * ${n} ^ s; return s; }`);
+    const functions = Array.from(
+      { length: 150 },
+      (_, n) => `int f${n}(int *a) { int s = 0; for (int i = 0; i < a[0]; i++) s += a[i] * ${n} ^ s; return s; }`,
+    );
     for (const name of names) writeFileSync(join(project, `${name}.c`), functions.join('\n'));
     writeFileSync(join(project, 'Makefile'), `CFLAGS = -O3\nall: ${names.map((name) => `${name}.o`).join(' ')}\n`);
     const cpus = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1];

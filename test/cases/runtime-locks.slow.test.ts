@@ -6,7 +6,8 @@ import { describeWithBpf } from '../support/bpf';
 import { buildWorkload, scratchDirectory, start, WALLPROF, WORKLOADS } from '../support/programs';
 import { readRecording, record, rowsOf, secondsOf } from '../support/recordings';
 
-const inStack = (pattern: RegExp) => expect.objectContaining({ stack: expect.arrayContaining([expect.stringMatching(pattern)]) });
+const inStack = (pattern: RegExp) =>
+  expect.objectContaining({ stack: expect.arrayContaining([expect.stringMatching(pattern)]) });
 
 describeWithBpf("runtimes' locks", () => {
   const directory = scratchDirectory();
@@ -29,12 +30,17 @@ describeWithBpf("runtimes' locks", () => {
     const program = join(directory, 'locks');
     execFileSync('rustc', ['-O', '--edition=2021', '-o', program, source('locks.rs')]);
     const { locks, rows } = await recordLocks(program, 1);
-    for (const [name, kind, holder] of [['CACHE', 'mutex', /hold_cache/], ['TABLE', 'rwlock', /hold_table/]] as const) {
+    for (const [name, kind, holder] of [
+      ['CACHE', 'mutex', /hold_cache/],
+      ['TABLE', 'rwlock', /hold_table/],
+    ] as const) {
       const lock = locks.find((each) => each.name === `locks::${name}`);
       expect(lock?.kind).toBe(kind);
       expect(lock?.holders[0]).toEqual(inStack(holder));
     }
-    expect(secondsOf(rows, (row) => row.stack.includes('locks::await_queue') && row.reason === 'condition')).toBeGreaterThan(0.9);
+    expect(
+      secondsOf(rows, (row) => row.stack.includes('locks::await_queue') && row.reason === 'condition'),
+    ).toBeGreaterThan(0.9);
   });
 
   it("CPython's threads wait for the GIL", async () => {
@@ -52,12 +58,24 @@ describeWithBpf("runtimes' locks", () => {
 
   it("glibc's locks are told apart without its debug symbols, too", async () => {
     const path = join(directory, 'stripped.pb.gz');
-    const recording = [process.execPath, WALLPROF, 'record', '--locks', '-o', path, '--', buildWorkload('lock-kinds.cc'), 1, directory];
+    const recording = [
+      process.execPath,
+      WALLPROF,
+      'record',
+      '--locks',
+      '-o',
+      path,
+      '--',
+      buildWorkload('lock-kinds.cc'),
+      1,
+      directory,
+    ];
     const hideSymbols = '{ ! test -d /usr/lib/debug || mount -t tmpfs none /usr/lib/debug; } && exec "$@"';
     await start('unshare', ['--mount', 'sh', '-c', hideSymbols, 'sh', ...recording]).done;
     const { locks } = viewData(await readRecording(path), 'locks');
     expect(locks[0].waiters[0]).toEqual(inStack(/^libc\.so\.6\+0x/));
-    const kindOf = (func: string) => locks.find(({ waiters }) => waiters.some(({ stack }) => stack.includes(`want_${func}`)))?.kind;
+    const kindOf = (func: string) =>
+      locks.find(({ waiters }) => waiters.some(({ stack }) => stack.includes(`want_${func}`)))?.kind;
     expect(['timed', 'inheriting', 'robust', 'guarded', 'table', 'index', 'stdio'].map(kindOf)).toEqual([
       ...['mutex', 'mutex', 'mutex', 'mutex'],
       ...['rwlock', 'rwlock', 'stdio'],

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { STACK_TRUNCATED } from '../../loader/abi';
 import type { Resource } from '../../loader/records';
+import { C_LIBRARY_FILE, rankOf } from '../../profile/function-rank';
 import type { StackDefinition } from '../stacks/catalog';
 import type { LocationName, LocationNames } from '../stacks/location-names';
 import { kernelLocationsOf } from '../stacks/named-stacks';
@@ -20,18 +21,35 @@ export interface WaitFacts {
   readonly modules: string;
   /** The functions that are not the C or C++ library's, leaf first. */
   readonly ownCalls: readonly string[];
+  readonly caller: () => string;
   readonly reachesRoot: boolean;
   readonly hasManagedCode: boolean;
 }
 
-const LIBRARY_FILE = /^(lib(c|pthread|stdc\+\+|c\+\+|gcc_s)[.-]|ld-|\[vdso\])/;
+const CPP_LIBRARY_FILE = /^lib(stdc|c)\+\+/;
 /** The same functions by name, as a static program has them, and the templates that start a thread. */
 const LIBRARY_NAME =
   /^(_start$|start(_thread|_c11)?$|clone3?$|syscall$|libc_start|__|_IO_|(pthread|futex|sem|epoll)_|<?(std|core|alloc)::|execute_native_thread_routine)/;
 const MANAGED_FILE = /\.(dll|exe)\.so$/;
 
+function isInLibraryFile({ modulePath }: LocationName): boolean {
+  return C_LIBRARY_FILE.test(basename(modulePath)) || CPP_LIBRARY_FILE.test(basename(modulePath));
+}
+
+/** The function that the stack is in, as reports name it: the innermost of the highest rank. */
+function callerOf(user: readonly LocationName[]): string {
+  let best = { name: 'an unknown function', rank: -1 };
+  for (const { functions, kind, unnamed, modulePath } of user) {
+    for (const func of functions.toReversed()) {
+      const rank = rankOf({ ...func, kind, unnamed }, basename(modulePath));
+      if (rank > best.rank) best = { name: func.name, rank };
+    }
+  }
+  return best.name;
+}
+
 function isLibrary(name: LocationName): boolean {
-  return LIBRARY_FILE.test(basename(name.modulePath)) || LIBRARY_NAME.test(name.functions[0].name);
+  return isInLibraryFile(name) || LIBRARY_NAME.test(name.functions[0].name);
 }
 
 function lines(names: readonly LocationName[]): string {
@@ -54,13 +72,14 @@ export function factsOf(stack: StackDefinition, resource: Resource | undefined, 
     kernelCalls: kernelCallsOf(stack, names),
     modules: [...new Set(user.map((name) => basename(name.modulePath)))].join('\n'),
     ownCalls: user.flatMap((name) =>
-      LIBRARY_FILE.test(basename(name.modulePath))
+      isInLibraryFile(name)
         ? []
         : name.functions
             .map((func) => func.name)
             .filter((each) => !LIBRARY_NAME.test(each))
             .reverse(),
     ),
+    caller: () => callerOf(user),
     reachesRoot: (stack.flags & STACK_TRUNCATED) === 0,
     hasManagedCode: user.some((name) => name.kind === 'jit' || MANAGED_FILE.test(name.modulePath)),
   };

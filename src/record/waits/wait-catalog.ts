@@ -35,16 +35,9 @@ export const UNKNOWN_WAIT: WaitDescription = { reason: 'unknown', resource: '', 
 const MAX_LOCKS_BY_ADDRESS = 500;
 /** Where glibc's condition variable has its futex words: up to 2.40, and since. */
 const CONDITION_WORD_OFFSETS = [40, 32];
-/** What stands between a program's own function and the wait, in the runtimes whose locks are named by it. */
-const LOCK_MACHINERY =
-  /\+0x|^\[|^(WaitEventSetWait\w*|WaitLatch|ProcSleep|WaitOnLock|Lock(Acquire\w*|Tuple)|XactLockTableWait|PGSemaphoreLock|LWLock\w+|Interpreter|Unsafe_Park|_?complete_monitor_locking_Java|monitorenter\w* Runtime1 stub)$|^(os|Object(Monitor|Synchronizer)|(Shared|Interpreter)Runtime|Runtime1|Park(er|Event)|PlatformEvent|parking_lot\w*|lock_api)::|^(java|jdk|sun|System)[._]|mono_|wrapper/;
 
 function alignedWord(address: number): number {
   return address - (address % 8);
-}
-
-function callerOf({ ownCalls }: WaitFacts): string {
-  return ownCalls.find((name) => !LOCK_MACHINERY.test(name)) ?? ownCalls.at(-1) ?? 'an unknown function';
 }
 
 /** Says what each site waits for. It is valid for one revision of the names. */
@@ -98,7 +91,7 @@ export class WaitCatalog {
     const { resource } = facts;
     const { kind, identity, wordOffset } = rule;
     const traits = { kind, hasOwnerField: rule.hasOwnerField === true, heldByWakers: false };
-    const byCaller = `${kind} in ${callerOf(facts)}`;
+    const byCaller = `${kind} in ${facts.caller()}`;
     if (identity === 'caller' || !resource)
       return { ...traits, name: byCaller, identity: byCaller, heldByWakers: true };
 
@@ -114,7 +107,7 @@ export class WaitCatalog {
     } else if (this.addressLockCount++ < MAX_LOCKS_BY_ADDRESS) {
       const file = resource.kind === RESOURCE_FUTEX_NEAR_FILE ? this.reader.files.get(resource.fileId) : undefined;
       const place = futexPlace(resource, address, file && basename(file.path));
-      lock = { ...traits, name: `${place} (taken in ${callerOf(facts)})`, identity: String(resource.id) };
+      lock = { ...traits, name: `${place} (taken in ${facts.caller()})`, identity: String(resource.id) };
     } else {
       lock = { ...traits, name: byCaller, identity: byCaller };
     }

@@ -16,6 +16,7 @@ const CLOCK_SLACK_MS = 2000;
 
 interface JitContext {
   readonly descriptorDirectory: string;
+  readonly jvmAttach: boolean;
   readonly onNotice: (notice: Notice) => void;
 }
 
@@ -76,7 +77,7 @@ export class JitNames {
       if (this.running?.runtime === 'mono') this.stdio = await StdioBuffer.open(this.running, rootFd);
     }
     const { running } = this;
-    if (running?.runtime !== 'jvm') return;
+    if (running?.runtime !== 'jvm' || !this.context.jvmAttach) return;
     const request = (): Promise<boolean> => requestPerfMap(process, running, rootFd);
     if (await this.snapshots.update(addresses, lastChance, request)) this.map?.startOver();
   }
