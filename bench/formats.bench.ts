@@ -79,11 +79,12 @@ function comparison(runs: Record<string, Run[]>): string[][] {
   return Object.entries(runs).map(([name, results]) => {
     const times = results.map(({ wallNs }) => wallNs);
     const peakBytes = Math.max(...results.map((result) => result.peakBytes));
-    return [name, withSpread(times, formatDuration), formatRatio(median(times) / oursNs), formatBytes(peakBytes)];
+    const cpu = formatDuration(median(results.map(({ cpuNs }) => cpuNs)));
+    return [name, withSpread(times, formatDuration), formatRatio(median(times) / oursNs), cpu, formatBytes(peakBytes)];
   });
 }
 
-const HEADER = ['Command', 'Time', 'Against wallprof', 'Peak memory'];
+const HEADER = ['Command', 'Time', 'Against wallprof', 'CPU', 'Peak memory'];
 
 async function reportOnPprof(): Promise<void> {
   const path = process.env.LARGE_PPROF ?? join(directory, 'large.pb.gz');
