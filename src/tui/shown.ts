@@ -1,6 +1,7 @@
 import { type CallNode, type CallTreeOptions, callTree } from '../aggregate/call-tree';
 import { diffTree } from '../aggregate/diff';
 import { type FilteredProfile, filterProfile, narrows } from '../aggregate/filter';
+import { metricOf } from '../aggregate/metrics';
 import { labelOf } from '../aggregate/own-function';
 import { withoutKernelFrames } from '../aggregate/stack-list';
 import { namesakes } from '../aggregate/stack-table';
@@ -71,7 +72,7 @@ export function measured(subject: Subject, whole = subject.feed.profile): Filter
   const profile = narrowed(subject, whole);
   const { metric = profile.defaultMetric } = subject.state;
   if (metric === profile.defaultMetric) return profile;
-  return derived(profile, `metric ${metric}`, () => ({ ...profile, defaultMetric: metric }));
+  return derived(profile, `metric ${metric}`, () => ({ ...profile, defaultMetric: metricOf(profile, metric).name }));
 }
 
 /** The same again, with the kernel's time given to the function that entered it while kernel frames are off. */

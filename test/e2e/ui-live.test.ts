@@ -17,7 +17,7 @@ describe('the default command', () => {
   it.each([
     [[], 'no target'],
     [['reprot'], 'Did you mean report?'],
-    [['-p', '1', '--', 'stat', 'file'], "more than one target: --pid and the command 'stat file'"],
+    [['-p', process.pid, '--', 'stat', 'file'], "more than one target: --pid and the command 'stat file'"],
   ])('refuses %j', async (args, message) => {
     const { status, stderr } = await wallprof(args);
     expect(stderr).toContain(message);

@@ -65,6 +65,12 @@ describe('what counts', () => {
     expect(total(ui.press('m'))).toBe('wall 4.00 s');
   });
 
+  it('is never a metric that a live profile turns out not to have', () => {
+    const ui = uiOn(convoy);
+    ui.state = { ...ui.state, metric: 'cycles' };
+    expect(ui.text).toThrow('no metric "cycles"');
+  });
+
   it('folds idle time and says how much', () => {
     const ui = uiOn(convoy).press('2');
     expect(ui.text()).toContain('4.00 s idle folded');

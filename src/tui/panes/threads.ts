@@ -134,7 +134,10 @@ function columnsOf(scene: Scene, rows: readonly Row[], theme: Theme): SortableCo
       cell(row) {
         const activity = mainActivity(scene, row);
         if (!activity) return [span(row.foldedNs > 0 ? '     idle' : '', theme.muted)];
-        const percent = span(lifeNs(row) > 0 ? `${Math.round((100 * activity.ns) / lifeNs(row))}%` : '', theme.muted);
+        const percent = span(
+          lifeNs(row) > 0 ? `${Math.round((100 * activity.ns) / lifeNs(row)) || '<1'}%` : '',
+          theme.muted,
+        );
         const { wait } = activity;
         const what =
           wait === NONE
