@@ -52,9 +52,11 @@ struct control {
   __u32 recording;
   __u32 sweep_mode;
   __u32 reads_mappings;
+  // Raised when files are taken out of their map.
+  __u32 files_version;
   __u32 last_thread_id, last_file_id;
   // Written rarely, but kept off the cache line that every context switch reads.
-  __u32 padding[5];
+  __u32 padding[4];
   __u64 counters[COUNTER_COUNT];
 };
 

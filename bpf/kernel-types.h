@@ -121,12 +121,20 @@ struct maple_tree {
   void *ma_root;
 };
 typedef struct {
+  __u64 ctx_id;
   void *vdso;
 } mm_context_t;
 struct mm_struct {
   struct maple_tree mm_mt;
   unsigned long start_brk, brk, start_stack;
   mm_context_t context;
+  int mm_lock_seq;
+};
+typedef struct seqcount {
+  unsigned int sequence;
+} seqcount_t;
+struct mm_struct___seqcount {
+  seqcount_t mm_lock_seq;
 };
 struct vm_area_struct {
   unsigned long vm_start, vm_end, vm_flags, vm_pgoff;

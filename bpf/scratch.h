@@ -18,12 +18,20 @@ enum scratch_owner {
   SCRATCH_OWNER_COUNT,
 };
 
-#define RECENT_MAPPINGS 4
+#define RECENT_MAPPINGS 6
+#define KNOWN_SPACES 32
 #define STACK_BLOCK_BYTES 512
 
 struct code_mapping {
   __u64 start, end, file_offset;
   struct file_entry file;
+};
+
+// The code mappings that were last met in one address space. They hold while its version stays the same.
+struct known_space {
+  __u64 version;
+  __u32 next;
+  struct code_mapping recent[RECENT_MAPPINGS];
 };
 
 // A register that callees save is read from the stack only if a rule turns out to need it.
@@ -38,9 +46,9 @@ struct walk {
   // The frame was stopped between two instructions, not in a call, so all its registers are known.
   __u8 interrupted;
   __u8 end;
-  __u32 next_recent;
+  __u32 space;
   struct unwind_rule rule;
-  struct code_mapping mapping, recent[RECENT_MAPPINGS];
+  struct code_mapping mapping;
   __u64 cfa;
   __u64 block_address;
   __u64 block[STACK_BLOCK_BYTES / 8];
@@ -64,6 +72,7 @@ struct scratch {
   struct raw_mapping_record raw_mapping;
   struct raw_registers_record raw_registers;
   struct thread_record thread;
+  struct known_space spaces[KNOWN_SPACES];
 };
 
 struct {

@@ -55,6 +55,7 @@ static __always_inline void add_user_frames(struct task_struct *task, struct scr
   struct reader reader = {scratch, remote ? task : 0};
   if (!has_user_stack(task) || bpf_probe_read_kernel(&scratch->saved, sizeof scratch->saved, user_registers(task)))
     return;
+  enter_space(scratch, task->mm);
   unwind_user_stack(&reader, remote);
   if (scratch->walk.end == WALK_NEEDS_TABLE || (settings.always_send_raw_stacks && scratch->stack.user_count > 1)) {
     if (send_raw_stack(&reader, remote)) {

@@ -18,13 +18,13 @@ struct {
 } table_chunks SEC(".maps");
 
 // File ids are never used again, so an entry cannot go stale.
-#define CACHED_RULES 4096
+#define CACHED_RULES 16384
 struct cached_rule {
   __u64 tag;
   struct unwind_rule rule;
 };
 struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(max_entries, CACHED_RULES);
   __type(key, __u32);
   __type(value, struct cached_rule);
@@ -80,20 +80,52 @@ static __always_inline bool covers(const struct code_mapping *mapping, __u64 add
   return mapping->start <= address && address < mapping->end;
 }
 
+// Changes whenever the task's mappings do. 0 while they are changing, and on kernels that do not count the changes.
+static __always_inline __u64 mappings_version(struct mm_struct *mm) {
+  struct mm_struct___seqcount *counting = (void *)mm;
+  __u32 changes;
+  if (bpf_core_field_exists(counting->mm_lock_seq.sequence))
+    changes = counting->mm_lock_seq.sequence;
+  else if (bpf_core_field_exists(mm->mm_lock_seq))
+    changes = mm->mm_lock_seq * 2;
+  else
+    return 0;
+  return changes % 2 ? 0 : mix(mix(mm->context.ctx_id, changes), control.files_version) | 1;
+}
+
+static __always_inline void enter_space(struct scratch *scratch, struct mm_struct *mm) {
+  __u64 version = mappings_version(mm);
+  __u32 index = version ? mm->context.ctx_id % KNOWN_SPACES : 0;
+  struct known_space *space = &scratch->spaces[index];
+  scratch->walk.space = index;
+  scratch->walk.mapping.end = 0;
+  if (version && space->version == version)
+    return;
+  space->version = version;
+  for (int each = 0; each < RECENT_MAPPINGS; each++)
+    space->recent[each].end = 0;
+}
+
 VERIFIED_ONCE enter_mapping(struct scratch *scratch, __u64 address) {
   if (!scratch)
     return false;
   struct walk *walk = &scratch->walk;
+  struct known_space *space = &scratch->spaces[walk->space % KNOWN_SPACES];
   for (int index = 0; index < RECENT_MAPPINGS; index++) {
-    if (covers(&walk->recent[index], address)) {
-      walk->mapping = walk->recent[index];
+    if (covers(&space->recent[index], address)) {
+      walk->mapping = space->recent[index];
       return true;
     }
   }
   if (!find_mapping(&scratch->search, address) || !(scratch->search.found.flags & VM_EXEC))
     return false;
   identify_code(scratch);
-  walk->recent[walk->next_recent++ % RECENT_MAPPINGS] = walk->mapping;
+  __u64 next = space->next;
+  opaque(next);
+  if (walk->mapping.file.status != FILE_PENDING && next < RECENT_MAPPINGS) {
+    space->recent[next] = walk->mapping;
+    space->next = next + 1 < RECENT_MAPPINGS ? next + 1 : 0;
+  }
   return true;
 }
 
@@ -101,7 +133,7 @@ static __always_inline void load_rule(struct walk *walk, __u64 frame, __u32 file
   struct cached_rule *cached = lookup_index(&rule_cache, mix(0, frame) % CACHED_RULES);
   if (!cached)
     return;
-  // A program that interrupts this one may write the same entry, so the tag covers the rule as well.
+  // Another CPU may be writing the same entry, so the tag covers the rule as well.
   walk->rule = cached->rule;
   __u64 tag = cached->tag;
   __u64 *words = (__u64 *)&walk->rule;

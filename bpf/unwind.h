@@ -157,9 +157,6 @@ static __always_inline void unwind_user_stack(struct reader *reader, const bool 
   start_from_registers(walk);
   walk->end = WALK_CUT;
   walk->block_address = 1;
-  walk->mapping.end = 0;
-  for (int index = 0; index < RECENT_MAPPINGS; index++)
-    walk->recent[index].end = 0;
   if (is_32_bit_mode(scratch->saved.cs)) {
     enter_frame(scratch);
     walk->end = WALK_CUT;

@@ -45,9 +45,10 @@ export const Control = {
   recording: 24,
   sweepMode: 28,
   readsMappings: 32,
-  lastThreadId: 36,
-  lastFileId: 40,
-  padding: 44,
+  filesVersion: 36,
+  lastThreadId: 40,
+  lastFileId: 44,
+  padding: 48,
   counters: 64,
 } as const;
 

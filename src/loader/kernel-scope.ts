@@ -18,6 +18,7 @@ export interface ScopeMembers {
 export class KernelScope {
   private readonly fields: Buffer;
   private readonly members: BpfHashMap;
+  private hasGrown = false;
   private memberKeys = new Map<string, Buffer>();
 
   constructor(object: BpfObject, followsChildren: boolean) {
@@ -46,11 +47,19 @@ export class KernelScope {
       if (errorCode(error) !== 'E2BIG') throw error;
       throw new WallprofError(`the target has too many members (${wanted.size})`, 'Name it by --cgroup, -u or -a.');
     }
+    this.hasGrown ||= [...wanted.keys()].some((name) => !this.memberKeys.has(name));
     this.memberKeys = wanted;
     this.fields.writeUInt32LE(uid ?? 0, Scope.uid);
     this.fields[Scope.matchesUid] = Number(uid !== undefined);
     this.fields[Scope.matchesAll] = Number(all);
     this.fields[Scope.matchesCgroups] = Number(cgroupIds.length > 0);
+  }
+
+  /** Whether members have been added since this was last asked. */
+  takeHasGrown(): boolean {
+    const { hasGrown } = this;
+    this.hasGrown = false;
+    return hasGrown;
   }
 
   /** Leaves out a child that the profiler started before it loaded the programs. */

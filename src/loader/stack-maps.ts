@@ -1,4 +1,4 @@
-import { FileEntry, SENT_SLOTS } from './abi';
+import { Control, FileEntry, SENT_SLOTS } from './abi';
 import type { BpfHashMap } from './bpf-map';
 import type { BpfObject } from './bpf-object';
 import { writeU64 } from './bytes';
@@ -10,12 +10,14 @@ export class StackMaps {
   readonly definitions: RingBuffer;
   readonly rawStacks: RingBuffer;
   readonly tables: TableStore;
+  private readonly control: Buffer;
   private readonly sentIds: Buffer;
   private readonly files: BpfHashMap;
 
   constructor(object: BpfObject) {
     this.definitions = object.ringBuffer('definitions');
     this.rawStacks = object.ringBuffer('raw_stacks');
+    this.control = object.memory('.data.control', Control.BYTES);
     this.sentIds = object.memory('sent_ids', SENT_SLOTS * 8);
     this.files = object.hashMap('files', 8, FileEntry.BYTES);
     this.tables = new TableStore(object.mapFd('table_chunks'));
@@ -34,6 +36,7 @@ export class StackMaps {
   /** The file gets a new id, and is announced again, when it is next seen. */
   forgetFile(key: number): void {
     this.files.delete(fileKey(key));
+    this.control.writeUInt32LE(this.control.readUInt32LE(Control.filesVersion) + 1, Control.filesVersion);
   }
 
   /** Makes the kernel send every stack and resource again when it next meets it. */

@@ -217,6 +217,8 @@ export class Recorder {
     this.nextRefreshMs = Number.POSITIVE_INFINITY;
     const isThere = await this.subject.refresh(this.programs.scope, () => !this.closed);
     if (!isThere) this.end({ reason: 'the target has exited' });
+    // The sweep that ends a window picks up the newcomers.
+    if (this.programs.scope.takeHasGrown()) this.nextWindowMs = 0;
     this.nextRefreshMs = performance.now() + SCOPE_REFRESH_MS;
   }
 
