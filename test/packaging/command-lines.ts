@@ -52,8 +52,11 @@ function linesOf(page: string): DocumentedLine[] {
 }
 
 export function documentedLines(): DocumentedLine[] {
-  const pages = readdirSync(join(ROOT, 'docs')).filter((file) => file.endsWith('.md'));
-  return ['README.md', ...pages.map((file) => `docs/${file}`)].flatMap(linesOf);
+  const pagesIn = (directory: string) => readdirSync(join(ROOT, directory)).map((file) => join(directory, file));
+  return ['.', 'docs']
+    .flatMap(pagesIn)
+    .filter((path) => path.endsWith('.md'))
+    .flatMap(linesOf);
 }
 
 /** Parses with the real definitions but runs no action. Returns the command chosen, or nothing for `--help`. */
