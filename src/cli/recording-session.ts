@@ -3,7 +3,7 @@ import type { Recorder } from '../record/recorder';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const CTRL_C_MS = 250;
-const GRACE_MS = 3000;
+const GRACE_MS = 10_000;
 /** The longest that one timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

@@ -16,8 +16,8 @@ export class RowStore {
   readonly values: Float64Array[];
   length = 0;
   private capacity = INITIAL_CAPACITY;
-  /** Open addressing; a slot holds a row number plus one. */
-  private slots = new Int32Array(INITIAL_CAPACITY * 2);
+  /** Open addressing. A slot is two words: a row number plus one, and the hash, which spares a look at the row. */
+  private slots = new Int32Array(INITIAL_CAPACITY * 4);
 
   constructor(keyCount: number, valueCount: number) {
     this.key = new Int32Array(keyCount);
@@ -27,17 +27,19 @@ export class RowStore {
 
   /** The row for `key`, added with zero values if it is new. Do not mix with `append`. */
   find(): number {
-    if (this.length * 2 >= this.slots.length) this.rehash();
+    if (this.length * 4 >= this.slots.length) this.rehash();
     const { key, keys, slots } = this;
     let hash = 0;
     for (let column = 0; column < key.length; column++) hash = mix(hash, key[column]);
-    const mask = slots.length - 1;
-    for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
+    const mask = slots.length - 2;
+    for (let slot = (hash << 1) & mask; ; slot = (slot + 2) & mask) {
       const row = slots[slot] - 1;
       if (row < 0) {
         slots[slot] = this.length + 1;
+        slots[slot + 1] = hash;
         return this.append();
       }
+      if (slots[slot + 1] !== hash) continue;
       let column = 0;
       while (column < key.length && keys[column][row] === key[column]) column++;
       if (column === key.length) return row;
@@ -68,14 +70,15 @@ export class RowStore {
   }
 
   private rehash(): void {
-    const slots = new Int32Array(this.slots.length * 2);
-    const mask = slots.length - 1;
-    for (let row = 0; row < this.length; row++) {
-      let hash = 0;
-      for (const column of this.keys) hash = mix(hash, column[row]);
-      let slot = hash & mask;
-      while (slots[slot] !== 0) slot = (slot + 1) & mask;
-      slots[slot] = row + 1;
+    const old = this.slots;
+    const slots = new Int32Array(old.length * 2);
+    const mask = slots.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from] === 0) continue;
+      let slot = (old[from + 1] << 1) & mask;
+      while (slots[slot] !== 0) slot = (slot + 2) & mask;
+      slots[slot] = old[from];
+      slots[slot + 1] = old[from + 1];
     }
     this.slots = slots;
   }

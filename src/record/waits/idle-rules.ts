@@ -2,6 +2,7 @@
  * The one table of what counts as idle; docs/waits.md lists it. A wait that matches no rule stays visible: a request
  * that waits for its database looks, to the kernel, just like a worker that waits for a request.
  */
+import { STACK_UNINTERRUPTIBLE } from '../../loader/abi';
 import type { WaitReason } from '../../profile/model';
 import type { WaitFacts } from './facts';
 
@@ -89,6 +90,12 @@ export const IDLE_RULES: readonly IdleRule[] = [
       /^(uv__io_poll|uv_run|aeMain|aeProcessEvents|event_base_loop|ev_run|g_main_loop_run|ngx_process_events_and_timers|sd_event_wait|runtime\.netpoll|select_epoll_poll\w*|mio::.*[pP]oll|tokio::runtime::.*park\w*|boost::asio::detail::epoll_reactor::run|Java_sun_nio_ch_EPoll_wait|Java_io_netty_channel_epoll_\w+)$/m.test(
         facts.calls,
       ) && !/SyncProcessRunner/.test(facts.calls),
+  },
+  {
+    name: 'Kernel threads',
+    reasons: ['kernel'],
+    matches: ({ stack, kernelCalls }) =>
+      /^(kthread|io_wq_worker)$/m.test(kernelCalls) && !(stack.flags & STACK_UNINTERRUPTIBLE),
   },
   { name: 'make', reasons: ['poll', 'pipe'], matches: ({ modules }) => /^g?make$/m.test(modules) },
   {
