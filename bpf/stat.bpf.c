@@ -34,6 +34,16 @@ struct {
   __type(value, struct meter);
 } meters SEC(".maps");
 
+static __always_inline bool read_event(__u32 slot, struct bpf_perf_event_value *value) {
+  if (!stat.reads_counts_only)
+    return !bpf_perf_event_read_value(&events, slot, value, sizeof *value);
+  __s64 count = bpf_perf_event_read(&events, slot);
+  value->enabled = bpf_ktime_get_ns();
+  value->running = count < 0 ? 0 : value->enabled;
+  value->counter = count < 0 ? 0 : count;
+  return true;
+}
+
 // Books what has been counted since the last call, if that was the target's.
 static __always_inline void read_events(bool runs_target, bool switches) {
   struct meter *meter = lookup_index(&meters, 0);
@@ -44,7 +54,7 @@ static __always_inline void read_events(bool runs_target, bool switches) {
   for (__u32 event = 0; event < MAX_EVENTS && event < stat.event_count; event++) {
     struct bpf_perf_event_value now, *last = &meter->last[event];
     struct event_total *total = lookup_index(&event_totals, first + event);
-    if (!total || bpf_perf_event_read_value(&events, first + event, &now, sizeof now))
+    if (!total || !read_event(first + event, &now))
       continue;
     if (meter->runs_target) {
       // The kernel counts a switch just after this hook, which would give it to the thread that arrives.

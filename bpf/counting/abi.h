@@ -24,6 +24,8 @@ struct stat_settings {
   // A bit for each event that counts context switches.
   __u64 switch_events;
   __u32 event_count;
+  // The kernel lacks bpf_perf_event_read_value, so events are pinned to their counters and need no scaling.
+  __u8 reads_counts_only;
 };
 
 // What one event counted on one CPU while target threads ran there.

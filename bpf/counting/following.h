@@ -96,6 +96,16 @@ int end_counting(void *context) {
   return 0;
 }
 
+// Apart from the sweep, whose stack would otherwise be too large for Linux 6.1.
+static __noinline void write_times(struct seq_file *output, struct task_struct *task, const struct thread *thread) {
+  __u32 state = thread->state;
+  if (state == STATE_UNKNOWN)
+    state = is_on_cpu(task) ? STATE_RUNNING : task->__state ? STATE_BLOCKED : STATE_RUNNABLE;
+  struct thread_times times = {};
+  describe_times(&times, task, thread, state);
+  bpf_seq_write(output, &times, sizeof times);
+}
+
 SEC("iter/task")
 int sweep(struct bpf_iter__task *context) {
   struct task_struct *task = context->task;
@@ -106,11 +116,6 @@ int sweep(struct bpf_iter__task *context) {
     thread = adopt(task, STATE_UNKNOWN);
   if (!thread || thread->state == STATE_EXITED)
     return 0;
-  __u32 state = thread->state;
-  if (state == STATE_UNKNOWN)
-    state = is_on_cpu(task) ? STATE_RUNNING : task->__state ? STATE_BLOCKED : STATE_RUNNABLE;
-  struct thread_times times = {};
-  describe_times(&times, task, thread, state);
-  bpf_seq_write(context->meta->seq, &times, sizeof times);
+  write_times(context->meta->seq, task, thread);
   return 0;
 }

@@ -17,7 +17,7 @@ export const ThreadTimes = {
 
 export const MAX_EVENTS = 64;
 
-export const StatSettings = { BYTES: 16, switchEvents: 0, eventCount: 8 } as const;
+export const StatSettings = { BYTES: 16, switchEvents: 0, eventCount: 8, readsCountsOnly: 12 } as const;
 
 export const EventTotal = { BYTES: 24, count: 0, enabledNs: 8, runningNs: 16 } as const;
 

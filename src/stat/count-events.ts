@@ -9,7 +9,7 @@ import {
   LIFE_PROGRAMS,
   readThreadTimes,
 } from '../counting/follower';
-import { UsageError } from '../errors';
+import { errorMessage, UsageError } from '../errors';
 import { parseEvents } from '../events/parse';
 import { explainUnsupported, isSupported } from '../events/support';
 import { requireProfilingHost } from '../host/preflight';
@@ -50,14 +50,32 @@ class TimeTotals {
   }
 }
 
+interface Loaded {
+  readonly object: BpfObject;
+  readonly readsCountsOnly: boolean;
+}
+
+function load(events: readonly PerfEvent[], readsCountsOnly = false): Loaded {
+  const { mapSizes, initialData } = planEventCounters(events, readsCountsOnly);
+  const programs = [...FOLLOWER_PROGRAMS, ...LIFE_PROGRAMS, ...CLOCK_PROGRAMS, 'read_cpu'];
+  const plan = { programs, mapSizes: { ...mapSizes, exits: EXITS_BYTES, sent_ids: 1 }, initialData };
+  try {
+    return { object: new BpfObject('stat', plan), readsCountsOnly };
+  } catch (error) {
+    // Some builds of Linux 6.12 have lost this helper.
+    if (readsCountsOnly || !errorMessage(error).includes('bpf_perf_event_read_value')) throw error;
+    return load(events, true);
+  }
+}
+
 async function measure(
-  object: BpfObject,
+  { object, readsCountsOnly }: Loaded,
   follower: Follower,
   events: readonly PerfEvent[],
   options: StatOptions,
 ): Promise<StatRun> {
   const { subject } = follower;
-  const counters = new EventCounters(object, events, options.onNotice);
+  const counters = new EventCounters(object, events, readsCountsOnly, options.onNotice);
   const exits = object.ringBuffer('exits');
   const totals = new TimeTotals();
   for (const name of [...CLOCK_PROGRAMS, ...LIFE_PROGRAMS]) object.attach(name);
@@ -91,18 +109,14 @@ async function runOnce(
   options: StatOptions,
 ): Promise<{ run: StatRun; exitStatus: number | undefined }> {
   const subject = await findSubject(options);
-  const { mapSizes, initialData } = planEventCounters(events);
-  const object = new BpfObject('stat', {
-    programs: [...FOLLOWER_PROGRAMS, ...LIFE_PROGRAMS, ...CLOCK_PROGRAMS, 'read_cpu'],
-    mapSizes: { ...mapSizes, exits: EXITS_BYTES, sent_ids: 1 },
-    initialData,
-  });
+  const loaded = load(events);
+  const { object } = loaded;
   let follower: Follower | undefined;
   let run: StatRun;
   let exitStatus: number | undefined;
   try {
     follower = new Follower(object, subject, options);
-    run = await measure(object, follower, events, options);
+    run = await measure(loaded, follower, events, options);
   } finally {
     object.close();
     exitStatus = await follower?.endCommand();

@@ -12,6 +12,7 @@ import type { NoticeListener } from '../target/target';
 import type { EventReading } from './statistics';
 
 const PERF_COUNT_SW_CONTEXT_SWITCHES = 3n;
+const PERF_FLAG_PINNED = 1 << 2;
 const PERF_EVENT_IOC_ENABLE = 0x2400;
 /** libbpf's `struct bpf_test_run_opts`. */
 const RUN_OPTIONS = { BYTES: 80, flags: 68, cpu: 72 } as const;
@@ -21,7 +22,10 @@ function countsSwitches({ type, config, excludeKernel }: PerfEvent): boolean {
   return type === PERF_TYPE_SOFTWARE && config === PERF_COUNT_SW_CONTEXT_SWITCHES && !excludeKernel;
 }
 
-export function planEventCounters(events: readonly PerfEvent[]): Pick<LoadPlan, 'mapSizes' | 'initialData'> {
+export function planEventCounters(
+  events: readonly PerfEvent[],
+  readsCountsOnly: boolean,
+): Pick<LoadPlan, 'mapSizes' | 'initialData'> {
   const slots = Math.max(1, possibleCpuCount() * events.length);
   const settings = Buffer.alloc(StatSettings.BYTES);
   settings.writeUInt32LE(events.length, StatSettings.eventCount);
@@ -29,6 +33,7 @@ export function planEventCounters(events: readonly PerfEvent[]): Pick<LoadPlan, 
     (bits, event, index) => bits | (BigInt(countsSwitches(event)) << BigInt(index)),
     0n,
   );
+  settings[StatSettings.readsCountsOnly] = Number(readsCountsOnly);
   settings.writeBigUInt64LE(switchEvents, StatSettings.switchEvents);
   return { mapSizes: { events: slots, event_totals: slots }, initialData: { '.rodata.stat': settings } };
 }
@@ -41,6 +46,7 @@ export class EventCounters {
   constructor(
     private readonly object: BpfObject,
     private readonly events: readonly PerfEvent[],
+    private readonly pinsEvents: boolean,
     onNotice: NoticeListener,
   ) {
     this.totals = object.memory('event_totals', Math.max(1, possibleCpuCount() * events.length) * EventTotal.BYTES);
@@ -83,7 +89,7 @@ export class EventCounters {
   private open(event: PerfEvent, cpu: number, slot: number): boolean {
     let fd: number;
     try {
-      fd = openPerfEvent(perfAttributes(event), -1, cpu);
+      fd = openPerfEvent(perfAttributes(event, this.pinsEvents ? PERF_FLAG_PINNED : 0), -1, cpu);
     } catch (error) {
       // The small cores of a hybrid processor have counters of another kind.
       if (errorCode(error) === 'ENOENT') return false;
