@@ -57,7 +57,7 @@ async function measureCost(pid: number): Promise<void> {
   const userNs = treeCpuNs(pid) - cpuBeforeNs;
   const shares = [userNs, bpfNs, userNs + bpfNs].map((ns) => `${(ns / 1e4 / periodMs).toFixed(2)}%`);
   printTable(
-    `The agent on ${PROCESSES} processes with its defaults, for a minute (budget: 1% of a core and 200 MB)`,
+    `The agent on ${PROCESSES} processes with its defaults, in its first minute (budget: 1% of a core and 200 MB)`,
     ['user space', 'BPF', 'of one core', 'memory'],
     [[...shares, memoryOf(pid)]],
   );
