@@ -6,10 +6,16 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-// Attached only for slow calls, whose time is split by the thread's clock.
+// These two are attached only for slow calls, whose time is split by the thread's clock.
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next) {
   follow_switch(preempted, previous, next);
+  return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context) {
+  follow_resume();
   return 0;
 }
 

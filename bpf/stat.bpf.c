@@ -80,6 +80,13 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
   return 0;
 }
 
+SEC("tp_btf/sched_exit_tp")
+int on_resume(void *context) {
+  if (follow_resume())
+    read_events(true, false);
+  return 0;
+}
+
 SEC("tp_btf/task_newtask")
 int BPF_PROG(on_new_task, struct task_struct *task, __u64 clone_flags) {
   follow_new_task(task, clone_flags);

@@ -47,6 +47,16 @@ static __always_inline bool follow_switch(bool preempted, struct task_struct *pr
   return arriving;
 }
 
+// The kernel now and then runs no program for a switch. Returns whether this made up for one to a target thread.
+static __always_inline bool follow_resume(void) {
+  struct thread *thread = live_thread_of(bpf_get_current_task_btf());
+  if (!thread || thread->state == STATE_RUNNING)
+    return false;
+  change_state(thread, thread->state == STATE_UNKNOWN ? STATE_RUNNING : thread->state, STATE_RUNNING,
+               bpf_ktime_get_ns());
+  return true;
+}
+
 static __always_inline void follow_exit(struct thread *thread) {
   change_state(thread, STATE_RUNNING, STATE_EXITED, bpf_ktime_get_ns());
   __sync_fetch_and_add(&following.exit_count, 1);

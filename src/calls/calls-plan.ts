@@ -1,16 +1,17 @@
 import { CallSettings, FIRST_FUNCTION_SLOT, MAX_FUNCTIONS } from '../counting/abi';
-import { CLOCK_PROGRAMS, FOLLOWER_PROGRAMS, LIFE_PROGRAMS } from '../counting/follower';
+import { clockPrograms, FOLLOWER_PROGRAMS, LIFE_PROGRAMS } from '../counting/follower';
 import { onlineCpus } from '../host/cpus';
 import { PAGE_BYTES, Settings } from '../loader/abi';
 import type { LoadPlan } from '../loader/bpf-object';
 import { writeU64 } from '../loader/bytes';
+import type { KernelFeatures } from '../loader/kernel-features';
 import { BPF_TRACE_UPROBE_MULTI } from '../native/uprobes';
 
 export interface CallsSetup {
   readonly countsSyscalls: boolean;
   readonly setsProbes: boolean;
   readonly holdsChildren: boolean;
-  readonly hasUprobeLinks: boolean;
+  readonly features: KernelFeatures;
   readonly slowerThanNs?: number;
 }
 
@@ -38,7 +39,7 @@ export function tallyLayout({ countsSyscalls, setsProbes }: CallsSetup): TallyLa
 /** The programs that attach by their section's name. A call's end is hooked before its beginning. */
 export function hookPrograms(setup: CallsSetup): string[] {
   return [
-    ...(setup.slowerThanNs === undefined ? [] : CLOCK_PROGRAMS),
+    ...(setup.slowerThanNs === undefined ? [] : clockPrograms(setup.features)),
     ...(setup.countsSyscalls ? ['on_syscall_exit', 'on_syscall_entry'] : []),
     ...(setup.holdsChildren ? ['on_fork_return'] : []),
     ...LIFE_PROGRAMS,
@@ -64,7 +65,7 @@ export function planCalls(setup: CallsSetup, layout: TallyLayout): LoadPlan {
   const stackMaps = { slow_calls: MEBIBYTE, definitions: 4 * MEBIBYTE, raw_stacks: 8 * MEBIBYTE };
   return {
     programs: [...FOLLOWER_PROGRAMS, ...hookPrograms(setup), ...(setup.setsProbes ? ['on_probe'] : [])],
-    attachTypes: setup.setsProbes && setup.hasUprobeLinks ? { on_probe: BPF_TRACE_UPROBE_MULTI } : {},
+    attachTypes: setup.setsProbes && setup.features.hasUprobeLinks ? { on_probe: BPF_TRACE_UPROBE_MULTI } : {},
     mapSizes: {
       tallies: layout.shardCount * layout.slotCount,
       arcs: setup.setsProbes ? MAX_ARCS : 1,

@@ -116,13 +116,14 @@ export async function countCalls(options: CallsOptions): Promise<{ result: Calls
     throw new UsageError('--hold-children applies only to --func and --libcalls, in a command that wallprof launches');
   }
   requireProfilingHost();
-  const { hasUprobeLinks } = probeKernel();
+  const features = probeKernel();
+  const { hasUprobeLinks } = features;
   const subject = await findSubject(options);
   const setup: CallsSetup = {
     countsSyscalls: options.syscalls,
     setsProbes,
     holdsChildren,
-    hasUprobeLinks,
+    features,
     slowerThanNs,
   };
   const layout = tallyLayout(setup);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Control } from '../loader/abi';
 import type { BpfObject } from '../loader/bpf-object';
 import { readU64 } from '../loader/bytes';
+import type { KernelFeatures } from '../loader/kernel-features';
 import { KernelScope } from '../loader/kernel-scope';
 import { Subject } from '../record/subject';
 import type { NoticeListener, TargetSpec } from '../target/target';
@@ -63,9 +64,13 @@ export interface FollowerHooks {
 
 /** The programs of bpf/counting/following.h that the profiler runs itself. */
 export const FOLLOWER_PROGRAMS = ['introduce_profiler', 'begin_counting', 'end_counting', 'sweep'];
-/** The programs that every such object defines and attaches, and those that only the threads' clocks need. */
+/** The programs that every such object defines and attaches. */
 export const LIFE_PROGRAMS = ['on_exit', 'on_exec', 'on_new_task'];
-export const CLOCK_PROGRAMS = ['on_switch', 'on_wakeup'];
+
+/** The programs that only the threads' clocks need. */
+export function clockPrograms({ hasResumeTracepoint }: KernelFeatures): string[] {
+  return ['on_switch', 'on_wakeup', ...(hasResumeTracepoint ? ['on_resume'] : [])];
+}
 
 const CTRL_C_GRACE_MS = 250;
 const SIGTERM_GRACE_MS = 3000;

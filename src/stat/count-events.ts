@@ -1,7 +1,7 @@
 import { MAX_EVENTS } from '../counting/abi';
 import {
-  CLOCK_PROGRAMS,
   type CountingOptions,
+  clockPrograms,
   FOLLOWER_PROGRAMS,
   type FollowedThread,
   Follower,
@@ -52,15 +52,18 @@ class TimeTotals {
 
 interface Loaded {
   readonly object: BpfObject;
+  /** In the order in which they are attached. */
+  readonly hooks: readonly string[];
   readonly readsCountsOnly: boolean;
 }
 
 function load(events: readonly PerfEvent[], readsCountsOnly = false): Loaded {
   const { mapSizes, initialData } = planEventCounters(events, readsCountsOnly);
-  const programs = [...FOLLOWER_PROGRAMS, ...LIFE_PROGRAMS, ...CLOCK_PROGRAMS, 'read_cpu'];
+  const hooks = [...clockPrograms(probeKernel()), ...LIFE_PROGRAMS];
+  const programs = [...FOLLOWER_PROGRAMS, ...hooks, 'read_cpu'];
   const plan = { programs, mapSizes: { ...mapSizes, exits: EXITS_BYTES, sent_ids: 1 }, initialData };
   try {
-    return { object: new BpfObject('stat', plan), readsCountsOnly };
+    return { object: new BpfObject('stat', plan), hooks, readsCountsOnly };
   } catch (error) {
     // Some builds of Linux 6.12 have lost this helper.
     if (readsCountsOnly || !errorMessage(error).includes('bpf_perf_event_read_value')) throw error;
@@ -69,7 +72,7 @@ function load(events: readonly PerfEvent[], readsCountsOnly = false): Loaded {
 }
 
 async function measure(
-  { object, readsCountsOnly }: Loaded,
+  { object, hooks, readsCountsOnly }: Loaded,
   follower: Follower,
   events: readonly PerfEvent[],
   options: StatOptions,
@@ -78,7 +81,7 @@ async function measure(
   const counters = new EventCounters(object, events, readsCountsOnly, options.onNotice);
   const exits = object.ringBuffer('exits');
   const totals = new TimeTotals();
-  for (const name of [...CLOCK_PROGRAMS, ...LIFE_PROGRAMS]) object.attach(name);
+  for (const name of hooks) object.attach(name);
   await follower.count({
     pollMs: POLL_MS,
     onPoll: () => exits.drain((bytes, at) => totals.add(readThreadTimes(bytes, at))),
@@ -134,7 +137,6 @@ export async function countEvents(options: StatOptions): Promise<{ result: StatR
     );
   }
   requireProfilingHost();
-  probeKernel();
   const supported = events.filter(isSupported);
   if (options.events && supported.length < events.length) {
     const missing = events.filter((event) => !supported.includes(event)).map(({ name }) => name);
