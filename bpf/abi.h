@@ -47,6 +47,8 @@ struct control {
   // Its lowest bit picks the map that amounts go to.
   __u64 window_start_ns;
   __u64 recording_start_ns;
+  // The start of the recording, or the last time that it was reset or rotated.
+  __u64 profile_start_ns;
   // For inspect_own_mapping.
   __u64 own_address;
   __u32 recording;
@@ -56,7 +58,7 @@ struct control {
   __u32 files_version;
   __u32 last_thread_id, last_file_id;
   // Written rarely, but kept off the cache line that every context switch reads.
-  __u32 padding[4];
+  __u32 padding[2];
   __u64 counters[COUNTER_COUNT];
 };
 

@@ -56,10 +56,10 @@ static __always_inline __u64 in_window_ns(__u64 start_ns, __u64 end_ns) {
   return end_ns > start_ns ? end_ns - start_ns : 0;
 }
 
-// The part of a span that lies in the recording.
+// The part of a span that lies in the profile that is being recorded.
 static __always_inline __u64 recorded_ns(__u64 start_ns, __u64 end_ns) {
-  if (start_ns < control.recording_start_ns)
-    start_ns = control.recording_start_ns;
+  if (start_ns < control.profile_start_ns)
+    start_ns = control.profile_start_ns;
   return end_ns > start_ns ? end_ns - start_ns : 0;
 }
 

@@ -187,6 +187,7 @@ struct restart_block {
 
 struct task_struct {
   unsigned int __state, flags;
+  void *stack;
   int on_cpu;
   int exit_state;
   int pid, tgid;

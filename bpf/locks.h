@@ -66,7 +66,9 @@ static __always_inline __u64 collect_debt_ns(struct lock_account *account, __u64
   __u64 waiting = account->waiting, waiters = waiting % (1 << WAITER_BITS);
   __u64 waited = waiting - waiters + (waiters * now_ns << WAITER_BITS);
   __s64 debt = waited - __sync_lock_test_and_set(&account->charged, waited);
-  return debt > 0 ? debt >> WAITER_BITS : 0;
+  // Debt also builds up while the recording is paused.
+  __u64 most_ns = (waiters + 1) * recorded_ns(0, now_ns), debt_ns = debt > 0 ? debt >> WAITER_BITS : 0;
+  return debt_ns < most_ns ? debt_ns : most_ns;
 }
 
 struct release {
@@ -115,6 +117,9 @@ static __always_inline void record_waking(void *context, struct task_struct *sle
     return;
   begin_stack(scratch);
   add_kernel_frames(context, scratch, true);
+  // Where kallsyms hides the interrupts' code, what may be one is taken for one.
+  if (!settings.interrupt_entry_end && may_be_in_interrupt(context, waker))
+    scratch->stack.flags |= STACK_IN_INTERRUPT;
   bool in_interrupt = scratch->stack.flags & STACK_IN_INTERRUPT;
   if (in_interrupt)
     waker_id = 0;
@@ -142,10 +147,24 @@ static __always_inline void begin_kernel_lock(struct thread *thread, __u64 lock,
     thread->kernel_lock_flags = flags;
 }
 
+#define CONTENTION_SPINS 1
+#define CONTENTION_ON_MUTEX 32
+#define FRAMES_TO_LOCKER 12
+
+// The lock is held now. If it is another profiler's, and that one is waiting for ours, recording would hang both CPUs.
+VERIFIED_ONCE may_be_taken_by_bpf(const struct stack_record *stack) {
+  if (!stack || stack->kernel_count < 3)
+    return true;
+  for (int index = 0; index < FRAMES_TO_LOCKER && index < stack->kernel_count; index++) {
+    if (is_loaded_code(stack->frames[index]))
+      return true;
+  }
+  return false;
+}
+
 static __always_inline void end_kernel_lock(void *context, struct task_struct *task, struct thread *thread) {
   __u64 now_ns = bpf_ktime_get_ns(), length_ns = recorded_ns(thread->kernel_lock_start_ns, now_ns);
   __u64 flags = thread->kernel_lock_flags;
-  thread->kernel_lock = 0;
   if (!control.recording || !length_ns || may_hold_map_lock())
     return;
   __u32 weight = admit(this_cpu(), ~flags, length_ns, now_ns, 1);
@@ -154,7 +173,8 @@ static __always_inline void end_kernel_lock(void *context, struct task_struct *t
     return;
   begin_stack(scratch);
   add_kernel_frames(context, scratch, true);
-  if (scratch->stack.flags & STACK_IN_INTERRUPT)
+  if (scratch->stack.flags & STACK_IN_INTERRUPT ||
+      (flags & CONTENTION_SPINS && !(flags & CONTENTION_ON_MUTEX) && may_be_taken_by_bpf(&scratch->stack)))
     return;
   add_user_frames(task, scratch, false);
   finish_stack(scratch);

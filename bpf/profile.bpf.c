@@ -193,8 +193,11 @@ SEC("tp_btf/contention_end")
 int BPF_PROG(on_contention_end, void *lock) {
   struct task_struct *task = bpf_get_current_task_btf();
   struct thread *thread = thread_of(task);
-  if (thread && thread->kernel_lock == address_of(lock))
-    end_kernel_lock(ctx, task, thread);
+  if (!thread || thread->kernel_lock != address_of(lock))
+    return 0;
+  end_kernel_lock(ctx, task, thread);
+  // Only now, since a wait that began inside this program could never be seen to end.
+  thread->kernel_lock = 0;
   return 0;
 }
 

@@ -41,7 +41,8 @@ static __always_inline void find_wait_site(struct task_struct *task, struct thre
     if (still_waits(task, thread, sequence)) {
       known = true;
       thread->swept_site = site;
-      thread->swept_sequence = site.stack_id == LOST_STACK_ID ? 0 : sequence;
+      bool lacked_table = scratch->stack.flags & STACK_TRUNCATED && scratch->walk.end == WALK_NEEDS_TABLE;
+      thread->swept_sequence = site.stack_id == LOST_STACK_ID || lacked_table ? 0 : sequence;
       thread->swept_recording_ns = control.recording_start_ns;
       thread->swept_owner_offset = owner_offset(&scratch->stack);
     }

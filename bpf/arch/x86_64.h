@@ -48,6 +48,19 @@ static __always_inline long syscall_number(struct pt_regs *registers) {
   return (long)registers->orig_ax < 0 ? -1 : (int)registers->orig_ax;
 }
 
+#define KERNEL_STACK_BYTES 16384
+
+// An interrupt runs on a stack of its own, unless it came from user mode. A tracepoint's context is on the stack.
+static __always_inline bool may_be_in_interrupt(void *context, struct task_struct *task) {
+  return syscall_number(user_registers(task)) < 0 ||
+         address_of(context) - address_of(task->stack) >= KERNEL_STACK_BYTES;
+}
+
+// Modules and BPF programs lie above the kernel's own image.
+static __always_inline bool is_loaded_code(__u64 address) {
+  return address >= 0xffffffffc0000000;
+}
+
 static __always_inline __u64 syscall_argument(struct pt_regs *registers, const int index) {
   return index == 0 ? registers->di : index == 1 ? registers->si : index == 2 ? registers->dx : registers->r10;
 }

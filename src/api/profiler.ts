@@ -1,5 +1,6 @@
 import type { Notice, Profile } from '../profile/model';
 import type { RecordOptions } from '../record/options';
+import type { Ending } from '../record/recorder';
 import { WorkerRecorder } from '../record/worker-recorder';
 import type { TargetSpec } from '../target/target';
 
@@ -24,8 +25,8 @@ export interface Profiler {
   snapshot(): Promise<Profile>;
   /** Frees every descriptor and map. It may be called twice. A launched command is left running. */
   close(): Promise<void>;
-  /** Resolves when the target has exited, with the status of a launched command. */
-  readonly ended: Promise<{ readonly exitCode?: number }>;
+  /** Resolves when the target has exited, the recording has failed, or the profiler has been closed. */
+  readonly ended: Promise<Ending>;
 }
 
 /** Loads the BPF programs and the target's unwind tables. Rejects with a `WallprofError` that says what is missing. */
@@ -38,6 +39,6 @@ export async function createProfiler(options: ProfilerOptions = {}): Promise<Pro
     reset: () => recorder.call('reset'),
     snapshot: () => recorder.call('snapshot'),
     close: () => recorder.close(),
-    ended: recorder.ended.then(({ exitCode }) => ({ exitCode })),
+    ended: recorder.ended,
   };
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { WallprofError } from '../errors';
 import { PerfScriptGrid } from '../formats/perf-script/grid';
+import { NoticeLog } from '../record/notice-log';
 import { WorkerRecorder } from '../record/worker-recorder';
 import { printNotice } from './messages';
 import { RecordingSession } from './recording-session';
@@ -49,7 +50,8 @@ export async function streamRounds(plan: RoundsPlan): Promise<void> {
   const target = tid ? ({ kind: 'tids', tids: [tid] } as const) : ({ kind: 'pids', pids: [pid] } as const);
   const frequencyHz = Math.max(LEAST_FREQUENCY_HZ, Math.round(1e9 / intervalNs));
   const options = { target, timeline: true, children: false, frequencyHz };
-  const recorder = await WorkerRecorder.open(options, { onNotice: printNotice });
+  const notices = new NoticeLog(printNotice);
+  const recorder = await WorkerRecorder.open(options, { onNotice: notices.tell });
   const session = new RecordingSession(recorder, false);
   try {
     const grid = new PerfScriptGrid({ intervalNs, maxRounds: plan.rounds });
@@ -61,6 +63,7 @@ export async function streamRounds(plan: RoundsPlan): Promise<void> {
       goesOn = await session.pause(BATCH_MS);
       if (!goesOn) await recorder.call('stop');
       const profile = await recorder.call('rotate');
+      profile.meta.notices.forEach(notices.tell);
       recordedNs += profile.meta.durationNs;
       const roundsBefore = grid.rounds;
       await writeBatch(grid.feed(profile), plan);

@@ -81,9 +81,14 @@ export class ProfilePrograms {
 
   /** Recording counts from the start of the current window. */
   setRecording(recording: boolean): void {
-    const { control } = this;
-    if (recording) control.copy(control, Control.recordingStartNs, Control.windowStartNs, Control.windowStartNs + 8);
-    control.writeUInt32LE(Number(recording), Control.recording);
+    if (recording) this.markWindowStart(Control.recordingStartNs);
+    if (recording) this.beginProfile();
+    this.control.writeUInt32LE(Number(recording), Control.recording);
+  }
+
+  /** From now on, no wait or blame reaches further back than the start of the current window. */
+  beginProfile(): void {
+    this.markWindowStart(Control.profileStartNs);
   }
 
   /** Picks up tasks that are in scope, and returns a `thread_record` for each target thread. */
@@ -112,6 +117,11 @@ export class ProfilePrograms {
   async close(): Promise<void> {
     await this.stackMaps.tables.close();
     this.object.close();
+  }
+
+  private markWindowStart(field: number): void {
+    const words = new BigUint64Array(this.control.buffer, 0, Control.counters / 8);
+    Atomics.store(words, field / 8, words[Control.windowStartNs / 8]);
   }
 
   private attachEvent(event: PerfEvent, number: number): void {

@@ -120,6 +120,7 @@ export class Collector {
 
   /** Forgets the windows that have been closed. */
   clear(): void {
+    this.programs.beginProfile();
     this.ledger.clear();
     this.timeline?.clear();
     this.sites = new SiteList();

@@ -147,15 +147,11 @@ export class Recorder {
   rotate(): Promise<Profile> {
     const profile = this.snapshot();
     this.forget();
-    if (performance.now() - this.generationStartMs > GENERATION_MS) {
-      this.generationStartMs = performance.now();
-      this.inTurn(() => this.maker.beginGeneration());
-    }
     return profile;
   }
 
   reset(): void {
-    this.collect();
+    this.maker.touch(this.collect());
     this.forget();
   }
 
@@ -169,6 +165,7 @@ export class Recorder {
     if (this.closed) return;
     this.closed = true;
     clearInterval(this.timer);
+    this.end({ reason: 'the profiler has been closed' });
     await this.making;
     const symbolizerClosed = this.symbolizer.close();
     this.programs.detach();
@@ -248,6 +245,10 @@ export class Recorder {
     this.collector.clear();
     this.losses.reset();
     this.cost.reset();
+    if (performance.now() - this.generationStartMs > GENERATION_MS) {
+      this.generationStartMs = performance.now();
+      this.inTurn(() => this.maker.beginGeneration());
+    }
   }
 
   /** The notices are read last, since looking up names can add to them. */

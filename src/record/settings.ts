@@ -7,6 +7,8 @@ import { DEFAULT_FREQUENCY_HZ, DEFAULT_STACK_BUDGET, MAX_FREQUENCY_HZ, type Reco
 /** Windows begin this short and lengthen when closing them takes long, but the maps have room for this much. */
 const LEAST_MAP_MS = 1000;
 
+const FIRES_UNDER_MAP_LOCKS = /^(lock|preemptirq):/;
+
 function within(name: string, value: number, least: number, most: number): number {
   if (value >= least && value <= most) return value;
   throw new UsageError(`${name} is ${value}`, `Give a number from ${least} to ${most}.`);
@@ -15,6 +17,13 @@ function within(name: string, value: number, least: number, most: number): numbe
 /** Fills in the defaults, and checks what a caller of the library may have got wrong. */
 export async function settingsFor(options: RecordOptions, onNotice: NoticeListener): Promise<ProfileSettings> {
   const { locks = false, timeline = false, events = [] } = options;
+  const unsafeEvent = events.find((name) => FIRES_UNDER_MAP_LOCKS.test(name));
+  if (unsafeEvent) {
+    throw new UsageError(
+      `${unsafeEvent} cannot be sampled: it fires inside the profiler's own locks`,
+      'For contention in the kernel, use --locks.',
+    );
+  }
   const frequencyHz = within('frequencyHz', options.frequencyHz ?? DEFAULT_FREQUENCY_HZ, 1, MAX_FREQUENCY_HZ);
   return {
     offCpu: options.offCpu === true || locks || timeline,

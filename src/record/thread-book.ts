@@ -30,7 +30,8 @@ export class ThreadBook {
   private readonly living = new Set<TrackedThread>();
   /** Time that has been given to a thread ahead of its report, by state. */
   private readonly advances = new Map<number, readonly number[]>();
-  private unreportedCount = 0;
+  /** Threads that the last sweep missed, with no exit to explain that. */
+  private unreported = new Set<number>();
   private lastExitNs: number | undefined;
   private exits: ThreadReport[] = [];
 
@@ -46,7 +47,7 @@ export class ThreadBook {
 
   /** When the last thread exited, if the last window found none left. */
   allEndedNs(): number | undefined {
-    return this.living.size + this.exits.length + this.unreportedCount === 0 ? this.lastExitNs : undefined;
+    return this.living.size + this.exits.length + this.unreported.size === 0 ? this.lastExitNs : undefined;
   }
 
   /** The thread's next report covers this time too, which is then not given to it again. */
@@ -55,7 +56,7 @@ export class ThreadBook {
       id,
       ns.map((each, state) => each + (this.advances.get(id)?.[state] ?? 0)),
     );
-    this.unreportedCount++;
+    this.unreported.add(id);
   }
 
   noteExit(report: ThreadReport): void {
@@ -88,14 +89,14 @@ export class ThreadBook {
     }
     // Their exits are still to come, or were lost.
     for (const thread of unseen) this.living.delete(thread);
-    this.unreportedCount = unseen.size;
+    this.unreported = new Set([...unseen].map(({ report }) => report.id));
     this.exits = laterExits;
     this.lastSweepNs = endNs;
     return windows;
   }
 
   forgetEnded(): void {
-    const pending = new Set(this.exits.map((report) => report.id));
+    const pending = new Set([...this.exits.map((report) => report.id), ...this.unreported]);
     for (const [id, thread] of this.threads) {
       if (!this.living.has(thread) && !pending.has(id)) this.threads.delete(id);
     }

@@ -35,6 +35,12 @@ function failureOf(error: unknown): WorkerFailure {
   return { name, stack, message: errorMessage(error), fix: error instanceof WallprofError ? error.fix : undefined };
 }
 
+// A worker that dies leaves its descriptors open, and so its programs attached.
+process.once('uncaughtException', (error) => {
+  post({ type: 'ended', ending: { reason: errorMessage(error), failed: true } });
+  calls.close().catch(() => {});
+});
+
 let queue = Promise.resolve();
 parentPort?.on('message', ({ id, method, signal = 'SIGTERM' }: WorkerRequest) => {
   // Requests take effect in order, but none waits while a snapshot's names are looked up.

@@ -65,7 +65,7 @@ export class Assembler {
 
   private addWindows(): void {
     const { windows } = this.collection;
-    const nearest = nearestSamples(windows);
+    const nearest = nearestSamples(windows, this.collection.sites);
     for (const [window, { startNs, endNs, keys, values }] of windows.entries()) {
       this.builder.windows.push({ startNs: startNs - this.originNs, endNs: endNs - this.originNs });
       this.owner.window = window;

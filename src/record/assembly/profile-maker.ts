@@ -62,14 +62,21 @@ export class ProfileMaker {
     this.names.renameFile(fileId);
   }
 
+  /** Brings over what an earlier generation defined: a sleeper's stack is sent only once, however long it sleeps. */
+  touch({ sites }: Collection): void {
+    for (let site = 0; site < sites.length; site++) {
+      this.reader.stack(sites.stackId(site));
+      this.reader.resource(sites.resourceId(site));
+    }
+  }
+
   /** One call at a time. `isLast` says that there will be no later chance to name this collection's code. */
   async make(collection: Collection, details: () => Partial<ProfileMeta>, isLast: boolean): Promise<Profile> {
     const { reader, options } = this;
     const { sites, windows } = collection;
     const sitesOfWaits = waitSites(collection);
     await reader.settle();
-    // This brings over what an earlier generation defined, in time for it to be named.
-    for (let site = 0; site < sites.length; site++) reader.stack(sites.stackId(site));
+    this.touch(collection);
     await this.names.update(isLast);
     if (!this.shown?.isValidFor(sites, this.names))
       this.shown = new Presentation(sites, reader, this.names, this.symbolizer);

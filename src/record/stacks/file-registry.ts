@@ -23,6 +23,8 @@ export interface CodeFile {
 /** JIT compilers that may not map memory writable and executable at once keep their code in such files. */
 const MEMORY_FILE = /^(memfd:|(dev\/)?zero$|anon_hugepage$|SYSV)/;
 const MAX_FILE_NOTICES = 3;
+const MAX_ATTEMPTS = 5;
+const RETRY_MS = 1000;
 
 const REMEDIES: Readonly<Record<string, string>> = {
   ENOENT: 'It was written over, or deleted after its process had gone, before wallprof could read it.',
@@ -34,6 +36,7 @@ const NEEDS_PRIVILEGE = 'Run as root, or add CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH
 export class FileRegistry {
   private readonly files = new Map<number, CodeFile>();
   private readonly loading = new Set<Promise<void>>();
+  private readonly failureCounts = new Map<number, number>();
   private noticeCount = 0;
   private closed = false;
 
@@ -70,7 +73,10 @@ export class FileRegistry {
 
   /** Takes files out of the kernel's map. Stacks that are on their way may still name them, until `release`. */
   retire(isWanted: (id: number) => boolean): number[] {
-    const unwanted = [...this.files].filter(([id, file]) => file.status !== FILE_PENDING && !isWanted(id));
+    const unwanted = [...this.files].filter(
+      ([id, file]) => file.status === FILE_UNREADABLE || (file.status !== FILE_PENDING && !isWanted(id)),
+    );
+    this.failureCounts.clear();
     for (const [, file] of unwanted) this.maps.forgetFile(file.key);
     return unwanted.map(([id]) => id);
   }
@@ -112,6 +118,10 @@ export class FileRegistry {
       this.onNotice({ message: `cannot read ${file.path}, so stacks through it are cut and have no names`, fix });
     }
     this.publish(id, file, FILE_UNREADABLE);
+    // The next process to map it may live long enough.
+    const failures = (this.failureCounts.get(file.key) ?? 0) + 1;
+    this.failureCounts.set(file.key, failures);
+    if (failures < MAX_ATTEMPTS) setTimeout(() => this.closed || this.maps.forgetFile(file.key), RETRY_MS).unref();
   }
 
   private publish(id: number, file: CodeFile, status: number): void {

@@ -16,6 +16,8 @@ export interface WaitFacts {
   readonly calls: string;
   /** The first few of `calls`, up to and including the first that is not the C library's. */
   readonly innermost: string;
+  /** `innermost` without that last function. */
+  readonly libraryCalls: string;
   readonly kernelCalls: string;
   /** The names of the files that the user frames are in, one to a line. */
   readonly modules: string;
@@ -29,7 +31,8 @@ export interface WaitFacts {
 const CPP_LIBRARY_FILE = /^lib(stdc|c)\+\+/;
 /** The same functions by name, as a static program has them, and the templates that start a thread. */
 const LIBRARY_NAME =
-  /^(_start$|start(_thread|_c11)?$|clone3?$|syscall$|libc_start|__|_IO_|(pthread|futex|sem|epoll)_|<?(std|core|alloc)::|execute_native_thread_routine)/;
+  /^(_start$|start(_thread|_c11)?$|clone3?$|syscall$|libc_start|(malloc|calloc|realloc|free|f?puts|fwrite|fflush|v?f?printf|fclose|system)$|__|_(IO|int)_|(pthread|futex|sem|epoll)_|<?(std|core|alloc)::|execute_native_thread_routine)/;
+export const MONO_FILE = /^(mono(-sgen|-boehm)?$|libmono(sgen|boehm)?-2)/m;
 const MANAGED_FILE = /\.(dll|exe)\.so$/;
 
 function isInLibraryFile({ modulePath }: LocationName): boolean {
@@ -69,6 +72,7 @@ export function factsOf(stack: StackDefinition, resource: Resource | undefined, 
     resource,
     calls: lines(user),
     innermost: lines(firstOwn < 0 ? user : user.slice(0, firstOwn + 1)),
+    libraryCalls: lines(firstOwn < 0 ? user : user.slice(0, firstOwn)),
     kernelCalls: kernelCallsOf(stack, names),
     modules: [...new Set(user.map((name) => basename(name.modulePath)))].join('\n'),
     ownCalls: user.flatMap((name) =>

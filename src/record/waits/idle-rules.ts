@@ -4,7 +4,7 @@
  */
 import { STACK_UNINTERRUPTIBLE } from '../../loader/abi';
 import type { WaitReason } from '../../profile/model';
-import type { WaitFacts } from './facts';
+import { MONO_FILE, type WaitFacts } from './facts';
 
 export interface IdleRule {
   readonly name: string;
@@ -20,11 +20,19 @@ const ANY_WAIT: readonly WaitReason[] = [...PARKING, 'poll', 'sleep', 'pipe', 's
 const LOOP_DEPTH = 3;
 
 const POOL_WORDS =
-  /worker|pool|idle|dequeue|(queue|task|job|work)s?\W*_?(pop|take|get|next|wait)|(pop|take|get|next|wait)\w*(task|job|work)/i;
+  /worker|thread_?pool|pool_?(thread|loop|main)|idle|dequeue|(queue|task|job|work)s?\W*_?(pop|take|get|next|wait)|(pop|take|get|next|wait)\w*(task|job|work)/i;
 const REQUEST_WORDS =
-  /conn|acquire|borrow|request|reply|respon|result|future|query|push|put|enqueue|submit|join|drain/i;
+  /conn|pool_?get|acquire|borrow|request|reply|respon|result|future|query|push|put|enqueue|submit|join|drain/i;
 
 const WAITS_FOR_WORK = /(wait_?for|await|next)_?(new_?|next_?)?(request|command|client|work|job|task)s?$/i;
+
+const POLLER =
+  /^(uv__io_poll|aeApiPoll|epoll_dispatch|ngx_epoll_process_events|g_main_context_poll\w*|sd_event_wait|runtime\.netpoll|select_epoll_poll\w*|mio::.*|boost::asio::detail::epoll_reactor::run|Java_sun_nio_ch_EPoll_wait|Java_io_netty_channel_epoll_\w+)$/;
+/** In a stripped file, the poller that these call has no name. */
+const LOOP =
+  /^(uv_run|aeMain|aeProcessEvents|event_base_loop|ev_run|g_main_(loop_run|context_iteration)|ngx_process_events_and_timers)$/;
+const PARKED_IN_RUNTIME =
+  /TaskQueue(<.*>)?::BlockingPop|^runtime\.(stopm|sysmon|templateThread|notetsleepg|stoplockedm)$|^tokio::runtime::scheduler::.*park\w*$|^rayon_core::sleep::|^background_thread_entry$|StartIoThreadMain$/;
 
 const calling =
   (pattern: RegExp) =>
@@ -35,8 +43,18 @@ function isWithin(depth: number, { ownCalls, reachesRoot, hasManagedCode }: Wait
   return reachesRoot && !hasManagedCode && ownCalls.length <= depth;
 }
 
-function servesNoRequest({ ownCalls }: WaitFacts): boolean {
-  return !ownCalls.some((name) => REQUEST_WORDS.test(name));
+function servesNoRequest({ ownCalls, libraryCalls }: WaitFacts): boolean {
+  return !/barrier|once|future|latch/.test(libraryCalls) && !ownCalls.some((name) => REQUEST_WORDS.test(name));
+}
+
+/** `system` and `pclose` leave no frame of their own, and what `system` jumps to has a name only with debug symbols. */
+function runsShellCommand({ libraryCalls }: WaitFacts): boolean {
+  return /system$|fclose|proc_close|^_*(wait4|waitpid)\nlibc.*\+0x/m.test(libraryCalls);
+}
+
+/** A loop's own wait, as against that of a handler which the loop has called. */
+function waitsIn(pattern: RegExp, { ownCalls }: WaitFacts, depth = LOOP_DEPTH): boolean {
+  return ownCalls.slice(0, depth).some((name) => pattern.test(name));
 }
 
 function isSecondThread({ calls }: WaitFacts): boolean {
@@ -44,7 +62,7 @@ function isSecondThread({ calls }: WaitFacts): boolean {
 }
 
 export const IDLE_RULES: readonly IdleRule[] = [
-  { name: 'Parent', reasons: ['child'], matches: (facts) => !/^(system|pclose|do_system)$/m.test(facts.calls) },
+  { name: 'Parent', reasons: ['child'], matches: (facts) => !runsShellCommand(facts) },
   { name: 'Signal wait', reasons: ['signal'], matches: () => true },
   { name: 'Prompt', reasons: ['terminal'], matches: ({ syscall }) => !syscall?.startsWith('write') },
   {
@@ -64,12 +82,12 @@ export const IDLE_RULES: readonly IdleRule[] = [
       isWithin(LOOP_DEPTH + 2, facts) &&
       isSecondThread(facts) &&
       servesNoRequest(facts) &&
-      facts.ownCalls.slice(0, 2).some((name) => POOL_WORDS.test(name)),
+      waitsIn(POOL_WORDS, facts, 2),
   },
   {
     name: 'Waiting for work',
     reasons: [...PARKING, 'socket', 'pipe', 'poll'],
-    matches: ({ ownCalls }) => ownCalls.slice(0, LOOP_DEPTH).some((name) => WAITS_FOR_WORK.test(name)),
+    matches: (facts) => waitsIn(WAITS_FOR_WORK, facts),
   },
   {
     name: 'Parked thread',
@@ -86,10 +104,7 @@ export const IDLE_RULES: readonly IdleRule[] = [
   {
     name: 'Known event loop',
     reasons: ['poll'],
-    matches: (facts) =>
-      /^(uv__io_poll|uv_run|aeMain|aeProcessEvents|event_base_loop|ev_run|g_main_loop_run|ngx_process_events_and_timers|sd_event_wait|runtime\.netpoll|select_epoll_poll\w*|mio::.*[pP]oll|tokio::runtime::.*park\w*|boost::asio::detail::epoll_reactor::run|Java_sun_nio_ch_EPoll_wait|Java_io_netty_channel_epoll_\w+)$/m.test(
-        facts.calls,
-      ) && !/SyncProcessRunner/.test(facts.calls),
+    matches: (facts) => (waitsIn(POLLER, facts) || waitsIn(LOOP, facts, 2)) && !/SyncProcessRunner/.test(facts.calls),
   },
   {
     name: 'Kernel threads',
@@ -101,16 +116,17 @@ export const IDLE_RULES: readonly IdleRule[] = [
   {
     name: 'Runtime pools',
     reasons: ANY_WAIT,
-    matches: calling(
-      /TaskQueue(<.*>)?::BlockingPop|^uv_cond_wait\nworker$|StartIoThreadMain$|^runtime\.(stopm|sysmon|templateThread|notetsleepg|stoplockedm)$|^tokio::runtime::.*(park\w*|blocking::pool::Inner::run)$|^rayon_core::sleep::|^background_thread_entry$/m,
-    ),
+    matches: (facts) =>
+      waitsIn(PARKED_IN_RUNTIME, facts, 2 * LOOP_DEPTH) ||
+      waitsIn(/^tokio::runtime::blocking::pool::Inner::run$/, facts, 1) ||
+      /^uv_cond_wait\nworker$/m.test(facts.calls),
   },
   {
     name: 'JVM threads',
     reasons: ANY_WAIT,
-    matches: ({ modules, calls }) =>
+    matches: ({ modules, calls, reachesRoot }) =>
       /^libjvm\.so$/m.test(modules) &&
-      (!/^JavaCalls::call/m.test(calls) ||
+      ((reachesRoot && !/^JavaCalls::call/m.test(calls)) ||
         /^JVM_WaitForReferencePendingList$|ThreadPoolExecutor\.getTask|ForkJoinPool\.awaitWork|ReferenceQueue\.remove/m.test(
           calls,
         )),
@@ -119,7 +135,7 @@ export const IDLE_RULES: readonly IdleRule[] = [
     name: 'Mono threads',
     reasons: ANY_WAIT,
     matches: ({ modules, hasManagedCode, reachesRoot, calls }) =>
-      /^(lib)?mono/m.test(modules) &&
+      MONO_FILE.test(modules) &&
       ((reachesRoot && !hasManagedCode) || /Timer.Scheduler[:_]+SchedulerThread/.test(calls)),
   },
   {

@@ -30,7 +30,7 @@ const inFutex =
     facts.syscall === 'futex' && pattern.test(facts[part]);
 
 function isLibcLock(facts: WaitFacts, callers: RegExp): boolean {
-  return isGlibcMutex(facts) && /^__lll_lock_wait_private$/m.test(facts.innermost) && callers.test(facts.innermost);
+  return isGlibcMutex(facts) && /^__lll_lock_wait_private$/m.test(facts.innermost) && callers.test(facts.libraryCalls);
 }
 
 /** Without debug symbols a timed, robust or PI mutex has no name, and taking a mutex back looks like a condition. */

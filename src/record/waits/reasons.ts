@@ -10,7 +10,7 @@ import {
   STACK_WAITS_FOR_IO,
 } from '../../loader/abi';
 import type { WaitReason } from '../../profile/model';
-import type { WaitFacts } from './facts';
+import { MONO_FILE, type WaitFacts } from './facts';
 import type { SyscallName } from './syscalls';
 
 /** FUTEX_WAIT_BITSET on the real-time clock, as glibc waits on a semaphore or, when not private, for a thread's end. */
@@ -35,7 +35,7 @@ const RUNTIME_SLEEP = /^(JVM_Sleep\w*|pg_usleep|time_sleep)$|Thread[:_]SleepInte
 
 /** Mono stops a thread that is in native code by a signal, whose handler then waits for another. */
 function isPausedByMono({ syscall, modules, calls, hasManagedCode }: WaitFacts): boolean {
-  const isMono = /^(lib)?mono/m.test(modules) || hasManagedCode;
+  const isMono = MONO_FILE.test(modules) || hasManagedCode;
   return isMono && syscall === 'sigsuspend' && !/^(JVM_|Java_)/m.test(calls);
 }
 
@@ -78,6 +78,8 @@ export function ordinaryReason(facts: WaitFacts): WaitReason {
   const byDescriptor = descriptorReason(facts);
   if (byDescriptor) return byDescriptor;
   if (stack.flags & STACK_WAITS_FOR_IO) return 'disk';
+  // A call that makes a task waits for it only as vfork does, once it is made.
+  if (/^copy_process$/m.test(kernelCalls)) return 'kernel';
   if (syscall === 'restart_syscall') return /poll/.test(kernelCalls) ? 'poll' : 'sleep';
   const bySyscall = Object.entries(SYSCALLS).find(([, names]) => syscall && names.includes(syscall));
   if (bySyscall) return bySyscall[0] as WaitReason;
