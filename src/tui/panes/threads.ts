@@ -62,8 +62,8 @@ function idsOf(profile: Profile, row: Row): string {
 /** What a row mostly waits for, or what it computes when it hardly waits. */
 function mainActivity(scene: Scene, row: Row): Row['topWait'] {
   const { topWait, topRunning } = row;
-  // Starting up is all that an idle thread has done.
-  if (row.wallNs < row.foldedNs / 200) return undefined;
+  // Starting and waking up is all that an idle thread does.
+  if (row.wallNs < row.foldedNs / 50) return undefined;
   const computes = measured(scene).defaultMetric === 'cpu' || !topWait || topWait.ns < row.runningNs / 20;
   return computes ? topRunning : topWait;
 }
