@@ -20,7 +20,7 @@ enum scratch_owner {
 
 #define RECENT_MAPPINGS 6
 #define KNOWN_SPACES 32
-#define STACK_BLOCK_BYTES 512
+#define STACK_BLOCK_BYTES 1024
 
 struct code_mapping {
   __u64 start, end, file_offset;

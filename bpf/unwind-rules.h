@@ -129,19 +129,47 @@ VERIFIED_ONCE enter_mapping(struct scratch *scratch, __u64 address) {
   return true;
 }
 
-static __always_inline void load_rule(struct walk *walk, __u64 frame, __u32 file_offset) {
-  struct cached_rule *cached = lookup_index(&rule_cache, mix(0, frame) % CACHED_RULES);
+// Another CPU may be writing the same entry, so the tag covers the rule as well.
+static __always_inline __u64 rule_tag(__u64 frame, const struct unwind_rule *rule) {
+  const __u64 *words = (const __u64 *)rule;
+  return frame ^ mix(words[0], words[1]);
+}
+
+static __always_inline struct cached_rule *cache_entry(__u64 frame) {
+  return lookup_index(&rule_cache, mix(0, frame) % CACHED_RULES);
+}
+
+static __always_inline bool load_cached_rule(struct walk *walk, __u64 frame) {
+  struct cached_rule *cached = cache_entry(frame);
   if (!cached)
-    return;
-  // Another CPU may be writing the same entry, so the tag covers the rule as well.
+    return false;
   walk->rule = cached->rule;
-  __u64 tag = cached->tag;
-  __u64 *words = (__u64 *)&walk->rule;
-  if (tag == (frame ^ mix(words[0], words[1])))
+  return cached->tag == rule_tag(frame, &walk->rule);
+}
+
+static __always_inline void load_rule(struct walk *walk, __u64 frame) {
+  if (load_cached_rule(walk, frame))
     return;
-  search_table(walk, file_offset);
-  cached->rule = walk->rule;
-  cached->tag = frame ^ mix(words[0], words[1]);
+  search_table(walk, (__u32)frame);
+  struct cached_rule *cached = cache_entry(frame);
+  if (cached)
+    *cached = (struct cached_rule){rule_tag(frame, &walk->rule), walk->rule};
+}
+
+static __always_inline __u64 file_frame(const struct code_mapping *mapping, __u64 address) {
+  return (__u64)mapping->file.id << FRAME_OFFSET_BITS | (address - mapping->start + mapping->file_offset);
+}
+
+static __always_inline bool append_frame(struct scratch *scratch, __u64 frame) {
+  struct stack_record *stack = &scratch->stack;
+  __u64 index = stack->kernel_count + stack->user_count;
+  opaque(index);
+  if (index >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES || stack->user_count >= settings.max_user_frames)
+    return false;
+  stack->frames[index] = frame;
+  stack->user_count++;
+  scratch->hash = mix(scratch->hash, frame);
+  return true;
 }
 
 // Adds the current frame to the stack and sets `walk.rule`. False when the walk cannot go on.
@@ -155,18 +183,12 @@ VERIFIED_ONCE enter_frame(struct scratch *scratch) {
   if (!covers(&walk->mapping, address) && !enter_mapping(scratch, address))
     return false;
   struct code_mapping *mapping = &walk->mapping;
-  __u64 file_offset = address - mapping->start + mapping->file_offset;
-  __u64 frame = mapping->file.id ? (__u64)mapping->file.id << FRAME_OFFSET_BITS | file_offset : 1ULL << 63 | address;
-  __u64 index = stack->kernel_count + stack->user_count;
-  opaque(index);
-  if (index >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+  __u64 frame = mapping->file.id ? file_frame(mapping, address) : 1ULL << 63 | address;
+  if (!append_frame(scratch, frame))
     return false;
-  stack->frames[index] = frame;
-  stack->user_count++;
-  scratch->hash = mix(scratch->hash, frame);
 
   if (mapping->file.status == FILE_HAS_TABLE) {
-    load_rule(walk, frame, file_offset);
+    load_rule(walk, frame);
     return true;
   }
   if (mapping->file.status == FILE_HOLDS_JIT_CODE) {

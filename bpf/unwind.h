@@ -2,8 +2,14 @@
 #pragma once
 #include "unwind-rules.h"
 
+#define NO_BLOCK ~0ULL
+
 // Beyond this, a frame pointer is taken for data that happens to lie in rbp.
 #define MAX_FRAME_POINTER_DISTANCE (8 << 20)
+
+static __always_inline __u64 word_in_block(const struct walk *walk, __u64 address) {
+  return walk->block[address % STACK_BLOCK_BYTES / 8];
+}
 
 // Reads the stack a block at a time: a read costs the same for one word as for many frames.
 static __always_inline bool read_word(struct reader *reader, const bool remote, __u64 address, __u64 *word) {
@@ -16,7 +22,7 @@ static __always_inline bool read_word(struct reader *reader, const bool remote, 
       return false;
     walk->block_address = block_address;
   }
-  *word = walk->block[address % STACK_BLOCK_BYTES / 8];
+  *word = word_in_block(walk, address);
   return true;
 }
 
@@ -109,9 +115,49 @@ VERIFIED_ONCE evaluate_rule(struct walk *walk, __u64 base) {
   }
 }
 
+#define PLAIN_FRAMES_A_CALL 12
+
+static __always_inline bool is_in_block(const struct walk *walk, __u64 address) {
+  return (address & ~(STACK_BLOCK_BYTES - 8ULL)) == walk->block_address;
+}
+
+// Nearly every frame is a caller in the same file as the last, with a rule that is cached and needs no memory that has
+// not been read. With return thunks a call costs more than such a frame, so this takes a run of them and makes none.
+// It changes nothing for a frame that it leaves to `unwind_frame`.
+VERIFIED_ONCE unwind_plain_frames(struct scratch *scratch) {
+  if (!scratch || scratch->walk.interrupted || scratch->walk.mapping.file.status != FILE_HAS_TABLE)
+    return 0;
+  struct walk *walk = &scratch->walk;
+  struct unwind_rule *rule = &walk->rule;
+  for (int step = 0; step < PLAIN_FRAMES_A_CALL; step++) {
+    __u64 address = walk->registers[REGISTER_PC] - 1, frame = file_frame(&walk->mapping, address);
+    if (!covers(&walk->mapping, address) || !load_cached_rule(walk, frame) || rule->kind != RULE_REGISTER ||
+        (rule->rbp_base | rule->rbx_base) > SAVED_CFA)
+      break;
+    __u64 base = walk->registers[REGISTER_RSP], rbp = walk->registers[REGISTER_RBP];
+    if (rule->registers != REGISTER_RSP) {
+      if (rule->registers != REGISTER_RBP || walk->rbp_whereabouts != REGISTER_ON_STACK || !is_in_block(walk, rbp))
+        break;
+      base = word_in_block(walk, rbp);
+    }
+    __u64 cfa = base + rule->cfa_offset, slot = cfa + rule->return_address_offset;
+    __u64 return_address = word_in_block(walk, slot);
+    if (!is_in_block(walk, slot) || !return_address || !append_frame(scratch, frame))
+      break;
+    if (rule->rbp_base)
+      walk->registers[REGISTER_RBP] = cfa + rule->rbp_offset, walk->rbp_whereabouts = REGISTER_ON_STACK;
+    if (rule->rbx_base)
+      walk->registers[REGISTER_RBX] = cfa + rule->rbx_offset, walk->rbx_whereabouts = REGISTER_ON_STACK;
+    walk->registers[REGISTER_RSP] = cfa;
+    walk->registers[REGISTER_PC] = return_address;
+  }
+  return 0;
+}
+
 static __always_inline bool unwind_frame(struct reader *reader, const bool remote) {
   struct walk *walk = &reader->scratch->walk;
   struct unwind_rule *rule = &walk->rule;
+  unwind_plain_frames(reader->scratch);
   if (!enter_frame(reader->scratch))
     return false;
   if (rule->kind == RULE_ROOT) {
@@ -156,7 +202,7 @@ static __always_inline void unwind_user_stack(struct reader *reader, const bool 
   COPY_IN_DWARF_ORDER(walk->registers, scratch->saved);
   start_from_registers(walk);
   walk->end = WALK_CUT;
-  walk->block_address = 1;
+  walk->block_address = NO_BLOCK;
   if (is_32_bit_mode(scratch->saved.cs)) {
     enter_frame(scratch);
     walk->end = WALK_CUT;

@@ -1,5 +1,6 @@
 import { closeSync, readSync } from 'node:fs';
 import { errorCode, WallprofError } from '../errors';
+import { missingCapabilities } from '../host/capabilities';
 import { distPath } from '../host/install-paths';
 import {
   type LinkHandle,
@@ -37,6 +38,8 @@ export interface ProgramStatistics {
 
 /** Offsets in the kernel's `struct bpf_prog_info`. */
 const PROGRAM_INFO = { BYTES: 224, runTimeNs: 192, runCount: 200, verifiedInstructions: 216 } as const;
+/** Otherwise libbpf looks in modules for a type that the kernel lacks, which takes CAP_SYS_ADMIN. */
+const KERNEL_BTF_PATH = '/sys/kernel/btf/vmlinux';
 const TEST_RUN_OPTIONS_BYTES = 80;
 const ITERATOR_READ_BYTES = 32 * 1024;
 
@@ -55,7 +58,7 @@ export class BpfObject {
   ) {
     const bpf = libbpf();
     const path = distPath(`bpf/${name}.bpf.o`);
-    const handle = bpf.openFile(path, null);
+    const handle = bpf.openFile(path, missingCapabilities(['CAP_SYS_ADMIN']).length > 0 ? KERNEL_BTF_PATH : undefined);
     if (!handle) {
       const { message } = new SystemError(`cannot open ${path}`, lastErrno());
       throw new WallprofError(message, 'Install wallprof again, or run make in its checkout.');

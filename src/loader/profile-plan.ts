@@ -18,6 +18,8 @@ export interface ProfileSettings {
 }
 
 const MEBIBYTE = 1 << 20;
+/** Of a typical one. The ring holds a second of them, all new. */
+const STACK_RECORD_BYTES = 400;
 
 /** The programs that attach by their section's name, in the order in which they must. */
 export function tracepointPrograms(settings: ProfileSettings, features: KernelFeatures, hook: ResumeHook): string[] {
@@ -61,7 +63,7 @@ function mapSizes(settings: ProfileSettings): Record<string, number> {
     odd_amounts: amounts,
     // An LRU map keeps free entries apart for each CPU.
     lock_accounts: settings.locks ? 8192 + 256 * cpuCount : 1,
-    definitions: 4 * MEBIBYTE * scale,
+    definitions: 2 ** Math.min(26, Math.max(22, Math.ceil(Math.log2(stacksPerSecond * cpuCount * STACK_RECORD_BYTES)))),
     raw_stacks: 8 * MEBIBYTE * Math.min(scale, 4),
     exits: 4 * MEBIBYTE,
     intervals: settings.timeline ? 8 * MEBIBYTE * scale : PAGE_BYTES,

@@ -13,7 +13,8 @@ type Bytes = ArrayBufferView;
 /** Functions that return a number return a negative errno on failure; the others return null and set errno. */
 export interface Libbpf {
   readonly version: string;
-  openFile(path: string, options: null): ObjectHandle | null;
+  /** With `btfPath`, relocations are resolved against that file alone. */
+  openFile(path: string, btfPath?: string): ObjectHandle | null;
   load(object: ObjectHandle): number;
   close(object: ObjectHandle): void;
   findMap(object: ObjectHandle, name: string): MapHandle | null;
@@ -55,6 +56,9 @@ type BatchCall = (
   options: null,
 ) => number;
 
+const OPEN_OPTIONS = { BYTES: 56, btfPath: 48 } as const;
+/** C is given its address, so it has to outlive the call. */
+const btfPathBytes = Buffer.alloc(4096);
 const LEVEL_WARNING = 0;
 const MAX_MESSAGE_BYTES = 1 << 24;
 
@@ -79,6 +83,7 @@ function bind(): Libbpf {
     bound(`int ${name}(int fd, void *from, void *next, void *keys, void *values, void *count, void *options)`);
   const updateElement = bound('int bpf_map_update_elem(int fd, void *key, void *value, uint64_t flags)');
   const setPrint = library.func('libbpf_set_print', 'void *', [PrintCallback]);
+  const rawOpen = bound('void *bpf_object__open_file(const char *path, void *options)');
   const rawLoad = bound('int bpf_object__load(void *object)');
 
   let log = '';
@@ -104,7 +109,14 @@ function bind(): Libbpf {
 
   return {
     version: bound('const char *libbpf_version_string()')(),
-    openFile: bound('void *bpf_object__open_file(const char *path, void *options)'),
+    openFile: (path, btfPath) => {
+      const options = optionStruct(OPEN_OPTIONS.BYTES);
+      if (btfPath) {
+        btfPathBytes.write(`${btfPath}\0`);
+        options.writeBigUInt64LE(koffi.address(btfPathBytes), OPEN_OPTIONS.btfPath);
+      }
+      return rawOpen(path, options);
+    },
     load: loadWithLog,
     close: bound('void bpf_object__close(void *object)'),
     findMap: bound('void *bpf_object__find_map_by_name(void *object, const char *name)'),

@@ -40,21 +40,26 @@ class LiveSource implements ProfileSource {
 
   async run(durationNs: number | undefined): Promise<void> {
     const { recorder, events } = this;
-    const endMs = performance.now() + (durationNs ?? Number.POSITIVE_INFINITY) / 1e6;
     const { signal } = this.closing;
+    // The clock stops on time, however long a snapshot is taking.
+    const timeUp = durationNs ? [sleep(durationNs / 1e6, { reason: 'the time is up' }, { signal })] : [];
+    const stopped = Promise.race<Ending>([recorder.ended, ...timeUp]).then(async (ending) => {
+      await recorder.call('stop');
+      return ending;
+    });
     try {
       let ending: Ending | undefined;
       for (let waitMs = FIRST_PROFILE_MS; !ending; ) {
-        const leftMs = endMs - performance.now();
-        const timeUp = leftMs <= waitMs ? { reason: 'the time is up' } : undefined;
-        ending = await Promise.race([recorder.ended, sleep(Math.min(leftMs, waitMs), timeUp, { signal })]);
-        if (ending) await recorder.call('stop');
+        ending = await Promise.race([stopped, sleep(waitMs, undefined, { signal })]);
         const startMs = performance.now();
         events.push({ type: 'profile', profile: await recorder.call('snapshot') });
         const affordableMs = Math.min(LONGEST_INTERVAL_MS, (performance.now() - startMs) / MAX_BUSY_SHARE);
         waitMs = waitMs === FIRST_PROFILE_MS ? PROFILE_INTERVAL_MS / 2 : Math.max(PROFILE_INTERVAL_MS, affordableMs);
       }
-      events.push({ type: 'ended', reason: ending.reason, exitCode: ending.exitCode });
+      events.push({ type: 'ended', ...ending });
+      // A command may outlive its recording, and its status is still the one to exit with.
+      const later = await recorder.ended;
+      if (later !== ending && later.exitCode !== undefined && !signal.aborted) events.push({ type: 'ended', ...later });
     } catch (error) {
       if (!signal.aborted) events.push({ type: 'ended', reason: `the recording failed: ${errorMessage(error)}` });
     }

@@ -30,5 +30,5 @@ export interface RecordOptions {
 }
 
 export const DEFAULT_FREQUENCY_HZ = 997;
-export const DEFAULT_STACK_BUDGET = 2000;
+export const DEFAULT_STACK_BUDGET = 1000;
 export const MAX_FREQUENCY_HZ = 20_000;

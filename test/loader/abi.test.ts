@@ -22,6 +22,7 @@ it('agrees with the layout of unwind tables, and with the states of the model', 
   expect(abi.UnwindRule).toEqual({ BYTES: RULE_BYTES, ...RULE_LAYOUT });
   expect(abi.UnwindRow.BYTES).toBe(ROW_BYTES);
   for (const [name, value] of Object.entries(RuleKind)) expect(constants[constantName('RULE', name)], name).toBe(value);
-  for (const [name, value] of Object.entries(SavedBase)) expect(constants[constantName('SAVED', name)], name).toBe(value);
+  for (const [name, value] of Object.entries(SavedBase))
+    expect(constants[constantName('SAVED', name)], name).toBe(value);
   expect([abi.STATE_RUNNING, abi.STATE_RUNNABLE, abi.STATE_BLOCKED]).toEqual([RUNNING, RUNNABLE, BLOCKED]);
 });

@@ -16,9 +16,9 @@ import { COUNT, INDEX, KIND, MAX_NS, SITE, THREAD, TOTAL, WAKER_SITE, WAKER_THRE
 import { END_NS, START_NS } from '../timeline-log';
 import { cyclesOf } from '../waits/deadlocks';
 import { PLAIN_KINDS, partsOfWait, stateOfKind, UNSAMPLED_KINDS } from '../window-rows';
-import { nearestSamples } from './borrowed-samples';
 import { idleJudge } from './idleness';
 import type { Presentation } from './presentation';
+import { standInFinder } from './stand-ins';
 
 export interface AssemblyOptions {
   readonly offCpu: boolean;
@@ -65,7 +65,7 @@ export class Assembler {
 
   private addWindows(): void {
     const { windows } = this.collection;
-    const nearest = nearestSamples(windows, this.collection.sites);
+    const findStandIns = standInFinder(this.collection, (site) => this.shown.stack(site, 'waiting'));
     for (const [window, { startNs, endNs, keys, values }] of windows.entries()) {
       this.builder.windows.push({ startNs: startNs - this.originNs, endNs: endNs - this.originNs });
       this.owner.window = window;
@@ -76,13 +76,10 @@ export class Assembler {
           continue;
         }
         const state = stateOfKind(kind);
-        const samples = nearest(thread, state, window);
-        if (!samples) this.addUnsampled(thread, state, ns);
-        const lender = windows[samples?.window ?? window];
-        for (const lent of samples?.rows ?? []) {
-          const share = lender.values[TOTAL][lent] / (samples?.totalNs ?? 1);
-          this.addTime(thread, lender.keys[SITE][lent], lender.keys[KIND][lent], ns * share);
-        }
+        const standIns = findStandIns(thread, state, window);
+        if (standIns.length === 0) this.addUnsampled(thread, state, ns);
+        const totalWeight = standIns.reduce((sum, { weight }) => sum + weight, 0);
+        for (const each of standIns) this.addTime(thread, each.site, each.kind, (ns * each.weight) / totalWeight);
       }
     }
   }
