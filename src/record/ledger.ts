@@ -48,7 +48,8 @@ export function addToRow(rows: RowStore, total: number, count: number, maxNs: nu
 
 const MAX_WINDOWS = 160;
 const MIN_WINDOWS = 4;
-const MAX_ROWS = 200_000;
+/** Every checkpoint and every refresh of the UI goes through all of them. */
+const MAX_ROWS = 60_000;
 
 /** A recording's windows. They merge as it grows, the oldest most, so that it stays bounded. */
 export class Ledger {
