@@ -5,6 +5,7 @@ import type { RecordOptions } from '../record/options';
 import { plural } from '../text/quantities';
 import type { SessionOptions } from '../tui/session';
 import type { Terminal } from '../tui/terminal/terminal';
+import { lightenOptimizer } from './lighter-optimizer';
 import { printNotice } from './messages';
 
 export const LIVE_DEFAULTS = { offCpu: true, locks: true } as const;
@@ -69,8 +70,6 @@ export async function watch(
   const { openLiveSource } = await import('../record/live-source');
   // Ink loads while the recorder's thread sets itself up.
   const [source] = await Promise.all([openLiveSource(options, durationNs), import('../tui/run')]);
-  // For code that runs once a second, V8's inlining costs more than all the rest of watching a small target.
-  // Set any earlier, the flag would void the code cache that the recorder's thread starts from.
-  (await import('node:v8')).setFlagsFromString('--no-turbo-inlining');
+  await lightenOptimizer();
   await showSource(terminal, source, view);
 }

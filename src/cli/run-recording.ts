@@ -1,9 +1,12 @@
 import { errorMessage, WallprofError } from '../errors';
 import { type OutputFile, openOutput } from '../formats/output-file';
+import { keepHeapSmall } from '../host/small-heap';
+import { returnFreedMemory } from '../native/libc';
 import type { Profile } from '../profile/model';
 import type { RecordOptions } from '../record/options';
 import { Recorder } from '../record/recorder';
 import type { ControlPipe, ControlWord } from './control-pipe';
+import { lightenOptimizer } from './lighter-optimizer';
 import { printNotice } from './messages';
 import { showProgress } from './progress';
 import { RecordingSession } from './recording-session';
@@ -24,6 +27,7 @@ export interface FinishedRecording {
 
 /** With the time that one takes, a killed recording loses no more than ten seconds. */
 const CHECKPOINT_MS = 8000;
+const SETTLED_MS = 100;
 
 async function save(profile: Profile, output: OutputFile): Promise<number> {
   const bytes = await (await import('../formats/pprof/write')).encodeRecording(profile);
@@ -31,11 +35,19 @@ async function save(profile: Profile, output: OutputFile): Promise<number> {
   return bytes.length;
 }
 
+/** Each checkpoint leaves megabytes of garbage, which V8 and malloc would both hold on to. */
+function keepMemorySmall(): () => void {
+  returnFreedMemory();
+  return keepHeapSmall();
+}
+
 /** A checkpoint that fails, as on a full disk, does not end the recording: there may be room by the end. */
 async function checkpointUntilOver(session: RecordingSession, recorder: Recorder, output: OutputFile): Promise<void> {
   let hasWarned = false;
+  let afterWork: (() => void) | undefined;
   for (let dueMs = performance.now() + CHECKPOINT_MS; await session.pause(dueMs - performance.now()); ) {
     dueMs = performance.now() + CHECKPOINT_MS;
+    afterWork ??= keepMemorySmall();
     try {
       await save(await recorder.snapshot(false), output);
     } catch (error) {
@@ -43,6 +55,7 @@ async function checkpointUntilOver(session: RecordingSession, recorder: Recorder
       if (!hasWarned) printNotice({ message: `${errorMessage(error)}; the recording goes on`, fix });
       hasWarned = true;
     }
+    afterWork();
   }
 }
 
@@ -81,6 +94,8 @@ export async function runRecording(plan: RecordingPlan): Promise<FinishedRecordi
     await (plan.paused ? recorder.launch() : recorder.start());
     session.endAfter(durationNs);
     showProgress(recorder, session, durationNs);
+    // A recording that ends at once still has modules to load, and wants the code cache for them.
+    session.pause(SETTLED_MS).then((goesOn) => (goesOn ? lightenOptimizer() : undefined));
     if (pipe) serveControl(pipe, session, recorder);
     const checkpoints = output?.rewritable ? checkpointUntilOver(session, recorder, output) : undefined;
     await session.untilOver();

@@ -65,7 +65,7 @@ function mapSizes(settings: ProfileSettings): Record<string, number> {
     lock_accounts: settings.locks ? 8192 + 256 * cpuCount : 1,
     definitions: 2 ** Math.min(26, Math.max(22, Math.ceil(Math.log2(stacksPerSecond * cpuCount * STACK_RECORD_BYTES)))),
     raw_stacks: 8 * MEBIBYTE * Math.min(scale, 4),
-    exits: 4 * MEBIBYTE,
+    exits: 2 * MEBIBYTE,
     intervals: settings.timeline ? 8 * MEBIBYTE * scale : PAGE_BYTES,
     ...mapSizesFromEnvironment(),
   };

@@ -52,6 +52,13 @@ export function syscall(name: keyof typeof SYSCALL_NUMBERS, ...args: (number | s
   return result;
 }
 
+const M_MMAP_THRESHOLD = -3;
+
+/** Left alone, glibc raises this threshold after the first large free, and then keeps what is freed. */
+export function returnFreedMemory(): void {
+  libc.func('int mallopt(int parameter, int value)')(M_MMAP_THRESHOLD, 128 * 1024);
+}
+
 const O_CLOEXEC = 0x80000;
 const RESOLVE_NO_MAGICLINKS = 0x02;
 const RESOLVE_IN_ROOT = 0x10;

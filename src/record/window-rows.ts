@@ -109,7 +109,8 @@ export class WindowRows {
     const { keys, values, length } = this.rows;
     const estimates = new Map<number, number[]>();
     for (let row = 0; row < length; row++) {
-      const [thread, state] = [keys[THREAD][row], stateOfKind(keys[KIND][row])];
+      const thread = keys[THREAD][row];
+      const state = stateOfKind(keys[KIND][row]);
       if (state === NONE || threads.has(thread)) continue;
       const estimatedNs = estimates.get(thread) ?? [0, 0, 0];
       estimatedNs[state] += values[TOTAL][row];
@@ -144,7 +145,8 @@ export class WindowRows {
 
     for (const [id, own] of figures) {
       for (const [state, measuredNs] of (threads.get(id)?.measuredNs ?? []).entries()) {
-        const [exactNs, sampledNs] = [own[2 * state], own[2 * state + 1]];
+        const exactNs = own[2 * state];
+        const sampledNs = own[2 * state + 1];
         const isAllExact = measuredNs - exactNs <= (sampledNs > 0 ? 0 : exactNs * NEGLIGIBLE_SHARE);
         const restNs = isAllExact ? 0 : measuredNs - exactNs;
         own[2 * state] = exactNs > 0 ? (measuredNs - restNs) / exactNs : 0;

@@ -1,10 +1,10 @@
 // The child process that reads other people's files. client.ts starts it.
 import { errorMessage } from '../errors';
+import { keepHeapSmall } from '../host/small-heap';
 import type { Notice } from '../profile/model';
 import { Debuginfod } from './debuginfod';
 import type { Request, ServiceMessage, ServiceSettings, Usage } from './protocol';
 import { Service } from './service';
-import { keepHeapSmall } from './small-heap';
 
 function send(message: ServiceMessage): void {
   process.send?.(message, () => {});

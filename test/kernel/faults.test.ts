@@ -33,7 +33,9 @@ describeWithBpf('when something overflows', () => {
         profile.meta.durationNs / 1e9,
         0.005,
       );
-      expect([renderReport(profile, { view: 'threads' }), ...new Set(rows.map((row) => row.stack[0]))].join('\n')).toMatch(loss);
+      expect(
+        [renderReport(profile, { view: 'threads' }), ...new Set(rows.map((row) => row.stack[0]))].join('\n'),
+      ).toMatch(loss);
       expect(child.exitCode).toBeNull();
     });
   });

@@ -70,7 +70,9 @@ export class Assembler {
       this.builder.windows.push({ startNs: startNs - this.originNs, endNs: endNs - this.originNs });
       this.owner.window = window;
       for (let row = 0; row < keys[THREAD].length; row++) {
-        const [thread, kind, ns] = [keys[THREAD][row], keys[KIND][row], values[TOTAL][row]];
+        const thread = keys[THREAD][row];
+        const kind = keys[KIND][row];
+        const ns = values[TOTAL][row];
         if (!UNSAMPLED_KINDS.includes(kind)) {
           this.addRow(keys, values, row);
           continue;
@@ -86,8 +88,13 @@ export class Assembler {
 
   private addRow(keys: readonly Int32Array[], values: readonly Float64Array[], row: number): void {
     const { builder, shown, owner } = this;
-    const [thread, site, kind, index] = [keys[THREAD][row], keys[SITE][row], keys[KIND][row], keys[INDEX][row]];
-    const [total, count, maxNs] = [values[TOTAL][row], values[COUNT][row], values[MAX_NS][row]];
+    const thread = keys[THREAD][row];
+    const site = keys[SITE][row];
+    const kind = keys[KIND][row];
+    const index = keys[INDEX][row];
+    const total = values[TOTAL][row];
+    const count = values[COUNT][row];
+    const maxNs = values[MAX_NS][row];
     if (kind === AMOUNT_TICK) {
       builder.addValue(this.addTime(thread, site, kind, total), this.metrics.ticks, count);
     } else if (kind === AMOUNT_EVENT) {
@@ -213,12 +220,10 @@ export class Assembler {
     const { keys, values } = intervals.rows;
     const lastNs = this.collection.windows[this.collection.windows.length - 1].endNs;
     for (let row = 0; row < intervals.length; row++) {
-      const [thread, site, kind, startNs] = [
-        keys[THREAD][row],
-        keys[SITE][row],
-        keys[KIND][row],
-        values[START_NS][row],
-      ];
+      const thread = keys[THREAD][row];
+      const site = keys[SITE][row];
+      const kind = keys[KIND][row];
+      const startNs = values[START_NS][row];
       const state = stateOfKind(kind);
       this.builder.addInterval({
         thread: shown.thread(thread),

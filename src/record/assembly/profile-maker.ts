@@ -1,5 +1,6 @@
 import { hostname, release } from 'node:os';
-import { AMOUNT_TICK, AMOUNT_WAKEUP } from '../../loader/abi';
+import { SpareCpuGauge } from '../../host/spare-cpu';
+import { AMOUNT_BLOCKED, AMOUNT_WAKEUP } from '../../loader/abi';
 import type { TaskOrigin, ThreadReport } from '../../loader/records';
 import { type Container, NONE, type Profile, type ProfileMeta } from '../../profile/model';
 import type { JitProcess, Symbolizer } from '../../symbolize/symbolizer';
@@ -9,7 +10,6 @@ import { KIND, SITE } from '../ledger';
 import { LocationNames } from '../stacks/location-names';
 import type { StackReader } from '../stacks/stack-reader';
 import type { ThreadBook } from '../thread-book';
-import { stateOfKind } from '../window-rows';
 import { Assembler, type AssemblyOptions } from './assembler';
 import { Presentation } from './presentation';
 
@@ -23,7 +23,7 @@ function waitSites({ windows, intervals, waiting, standoffs, sites }: Collection
   const addFrom = (keys: readonly Int32Array[], length: number): void => {
     for (let row = 0; row < length; row++) {
       const kind = keys[KIND][row];
-      if (kind === AMOUNT_WAKEUP || (kind !== AMOUNT_TICK && stateOfKind(kind) !== NONE)) found.add(keys[SITE][row]);
+      if (kind === AMOUNT_WAKEUP || kind === AMOUNT_BLOCKED) found.add(keys[SITE][row]);
     }
   };
   for (const { keys } of windows) addFrom(keys, keys[KIND].length);
@@ -38,6 +38,7 @@ export class ProfileMaker {
   private names: LocationNames;
   private shown: Presentation | undefined;
   private containers = new Map<string, Promise<Container | undefined>>();
+  private readonly gauge = new SpareCpuGauge();
   private naming: Promise<void> | undefined;
 
   constructor(
@@ -50,10 +51,12 @@ export class ProfileMaker {
     this.names = this.newNames();
   }
 
-  /** Looks up what it can without being waited for. A JIT map and a container's name may be gone by the end. */
+  /** Looks up, without being waited for, what may be gone by the end, and the other names too if a CPU is free. */
   lookAhead(): void {
     for (const { report } of this.book.livingThreads) this.containerOf(report);
-    this.naming ??= this.names.update().finally(() => {
+    const { names } = this;
+    const hasSpareCpu = this.gauge.hasSpare();
+    this.naming ??= (hasSpareCpu ? names.update() : names.updateJitCode()).finally(() => {
       this.naming = undefined;
     });
   }

@@ -42,7 +42,9 @@ export function standInFinder(
   const stackKey = (site: number, state: number): number => stackOfWait(site) * STATE_COUNT + state;
   for (const [window, { keys, values }] of windows.entries()) {
     for (let row = 0; row < keys[THREAD].length; row++) {
-      const [site, kind, weight] = [keys[SITE][row], keys[KIND][row], values[TOTAL][row]];
+      const site = keys[SITE][row];
+      const kind = keys[KIND][row];
+      const weight = values[TOTAL][row];
       const state = stateOfKind(kind);
       if (state === NONE || site === NONE || weight <= 0 || sites.stackId(site) === MAP_FULL_STACK_ID) continue;
       const own = evidence.get(keys[THREAD][row] * STATE_COUNT + state);

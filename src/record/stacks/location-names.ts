@@ -52,7 +52,13 @@ export class LocationNames {
 
   /** Names every location so far. With `lastChance`, runtimes are asked however recently they were. */
   update(lastChance = false): Promise<void> {
-    this.running = this.running.then(() => this.nameWaiting(lastChance));
+    this.running = this.running.then(() => this.nameWaiting(lastChance, () => true));
+    return this.running;
+  }
+
+  /** Names only the code whose names may be gone later. */
+  updateJitCode(): Promise<void> {
+    this.running = this.running.then(() => this.nameWaiting(false, (space) => space < KERNEL_SPACE));
     return this.running;
   }
 
@@ -70,9 +76,11 @@ export class LocationNames {
     else this.waiting.set(space, [location]);
   }
 
-  private async nameWaiting(lastChance: boolean): Promise<void> {
+  private async nameWaiting(lastChance: boolean, isWanted: (space: number) => boolean): Promise<void> {
     while (this.seenCount < this.catalog.locations.length) this.enqueue(this.seenCount++);
-    const ready = [...this.waiting].filter(([space]) => this.reader.files.get(space)?.status !== FILE_PENDING);
+    const ready = [...this.waiting].filter(
+      ([space]) => isWanted(space) && this.reader.files.get(space)?.status !== FILE_PENDING,
+    );
     for (const [space] of ready) this.waiting.delete(space);
     await Promise.all(
       ready.map(([space, locations]) => {

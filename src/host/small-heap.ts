@@ -19,6 +19,6 @@ export function keepHeapSmall(): () => void {
     collect ??= runInNewContext('gc') as () => void;
     collect();
     collectedAtBytes = process.memoryUsage.rss();
-  }, IDLE_MS);
+  }, IDLE_MS).unref();
   return () => timer.refresh();
 }
