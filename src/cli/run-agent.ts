@@ -1,11 +1,11 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { optimizeOnlyHotCode } from '../agent/lazy-optimizer';
 import { openRecordingDirectory } from '../agent/recording-directory';
 import type { ProfileSink } from '../agent/sink';
 import type { RecordOptions } from '../record/options';
 import { Recorder } from '../record/recorder';
 import { formatDuration } from '../text/quantities';
+import { lightenOptimizer } from './lighter-optimizer';
 import { printNotice } from './messages';
 import type { DeliveryFlags } from './options/delivery-options';
 import { RecordingSession } from './recording-session';
@@ -68,7 +68,7 @@ async function record(
     const profile = await recorder.rotate();
     for (const sink of sinks) await sink.accept(profile);
   };
-  optimizeOnlyHotCode();
+  await lightenOptimizer();
   await recorder.start();
   printNotice({ message: `profiling ${recorder.title}, with a profile every ${formatDuration(delivery.interval)}` });
   await eachInterval(session, delivery.interval / 1e6, durationNs / 1e6, deliver);

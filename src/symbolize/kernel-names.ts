@@ -8,8 +8,9 @@ import type { KernelName } from './symbolizer';
 const BYTES_PER_TURN = 128 * 1024;
 /** Pages that are never written cost nothing, so this can be generous. */
 const MAX_BYTES = 96 * 1024 * 1024;
-const FIRST_REREAD_PAUSE_MS = 500;
-const LONGEST_REREAD_PAUSE_MS = 30_000;
+/** A reading costs a tenth of a second, and ticks in the profiler's own programs keep asking for one. */
+const FIRST_REREAD_PAUSE_MS = 30_000;
+const LONGEST_REREAD_PAUSE_MS = 600_000;
 
 /** Names kernel code, and keeps up with the modules and BPF programs that are loaded meanwhile. */
 export class KernelNames {
