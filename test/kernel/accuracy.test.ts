@@ -41,7 +41,8 @@ describeWithBpf("accuracy against a workload's own clock", () => {
     });
 
     it("shows none of the profiler's own frames", () => {
-      expect(rows.flatMap((row) => row.stack).filter((name) => /bpf|traceiter/.test(name))).toEqual([]);
+      // The bpf_lsm_ hooks are part of the kernel's own system calls, and a tick may land in one.
+      expect(rows.flatMap((row) => row.stack).filter((name) => /bpf(?!_lsm_)|traceiter/.test(name))).toEqual([]);
     });
   });
 
