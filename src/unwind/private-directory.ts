@@ -41,9 +41,18 @@ function openOrMake(path: string, extraFlags: number): number | undefined {
     const owner = fstatSync(parentFd).uid;
     if (owner !== 0 && owner !== process.geteuid?.()) return undefined;
     const child = `${pathOf(parentFd)}/${basename(path)}`;
-    mkdirSync(child, { mode: 0o700, recursive: true });
+    makeUnlessThere(child);
     return openSync(child, flags | constants.O_NOFOLLOW);
   } finally {
     closeSync(parentFd);
+  }
+}
+
+/** Node's recursive mkdir would do, but never returns where a directory cannot be made, as under /proc. */
+function makeUnlessThere(path: string): void {
+  try {
+    mkdirSync(path, { mode: 0o700 });
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
   }
 }

@@ -103,8 +103,8 @@ describe('the table cache', () => {
     expect(entries()).toHaveLength(1);
   });
 
-  it('works where nothing can be written', () => {
-    expect(load(DYNAMIC_LINKER, { cacheDirectory: '/dev/null/cache' })).toBe('compiled');
+  it.each(['/dev/null/cache', '/proc/nope/cache'])('works where nothing can be written: %s', (cacheDirectory) => {
+    expect(load(DYNAMIC_LINKER, { cacheDirectory })).toBe('compiled');
   });
 
   it('drops what was used longest ago to stay under its limit, and nothing that is not its own', () => {
