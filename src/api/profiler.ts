@@ -1,6 +1,6 @@
 import type { Notice, Profile } from '../profile/model';
+import type { Ending } from '../record/ending';
 import type { RecordOptions } from '../record/options';
-import type { Ending } from '../record/recorder';
 import { WorkerRecorder } from '../record/worker-recorder';
 import type { TargetSpec } from '../target/target';
 

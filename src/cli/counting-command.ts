@@ -4,6 +4,7 @@ import type { Screen } from '../report/text/page';
 import { printNotice } from './messages';
 import { addTargetOptions, requiredTargetFrom, type TargetFlags } from './options/target-options';
 import { parseDurationNs } from './options/values';
+import { onStopSignal } from './stop-signals';
 
 /** The flags that `stat` and `calls` share. */
 export interface CountingFlags extends TargetFlags {
@@ -17,8 +18,6 @@ export interface Counted {
   readonly exitStatus: number;
   text(screen: Screen): string;
 }
-
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export function addCountingOptions(command: Command): Command {
   return addTargetOptions(
@@ -42,10 +41,7 @@ export async function runCounting(
   const path = flags.output ?? '-';
   const output = await openOutput(path);
   const stopping = new AbortController();
-  let signalCount = 0;
-  // sudo passes on the terminal's Ctrl-C, so one press can arrive twice.
-  const stop = (): void => (++signalCount > 2 ? process.exit(130) : stopping.abort());
-  for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  const stopListening = onStopSignal((signal) => stopping.abort(signal));
   try {
     const counted = await count({
       target,
@@ -62,7 +58,7 @@ export async function runCounting(
     await output.write(flags.json ? jsonText(counted.data) : counted.text(screen));
     process.exitCode = counted.exitStatus;
   } finally {
-    for (const signal of STOP_SIGNALS) process.off(signal, stop);
+    stopListening();
     await output.close();
   }
 }

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Recorder } from '../record/recorder';
+import { commandOf, type RunningRecorder } from '../record/ending';
+import { endCommand } from '../target/end-command';
+import { onStopSignal } from './stop-signals';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-const CTRL_C_MS = 250;
-const GRACE_MS = 10_000;
 /** The longest that one timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -13,16 +12,19 @@ export class RecordingSession {
   readonly over: AbortSignal;
   private readonly ending = new AbortController();
   private readonly timers: NodeJS.Timeout[] = [];
-  private signalCount = 0;
+  private readonly stopListening: () => void;
   private stoppedBy: NodeJS.Signals | undefined;
   private failed = false;
 
   constructor(
-    private readonly recorder: Pick<Recorder, 'ended' | 'signalCommand'>,
+    private readonly recorder: RunningRecorder,
     readonly launchesCommand: boolean,
   ) {
     this.over = this.ending.signal;
-    for (const signal of STOP_SIGNALS) process.on(signal, this.onSignal);
+    this.stopListening = onStopSignal((signal) => {
+      this.stoppedBy ??= signal;
+      this.end();
+    });
     recorder.ended.then(({ failed = false }) => {
       this.failed = failed;
       this.end();
@@ -50,39 +52,18 @@ export class RecordingSession {
     while (await this.pause(MAX_TIMER_MS));
   }
 
-  /**
-   * Ends a launched command that is still running, and returns the status to exit with: the command's own, unless it
-   * was only ended because the time was up.
-   */
+  /** Ends a launched command that is still running, and returns the status to exit with. */
   async finishCommand(): Promise<number> {
     const { recorder } = this;
     if (!this.launchesCommand || this.failed) {
       recorder.signalCommand('SIGTERM');
       return this.failed ? 1 : 0;
     }
-    const exitWithin = async (ms: number): Promise<number | undefined> =>
-      (await Promise.race([recorder.ended, sleep(ms, undefined, { ref: false })]))?.exitCode;
-    // Ctrl-C has reached the command from the terminal as well.
-    const ownStatus = await exitWithin(this.stoppedBy === 'SIGINT' ? CTRL_C_MS : 0);
-    if (ownStatus !== undefined) return ownStatus;
-    recorder.signalCommand(this.stoppedBy ?? 'SIGTERM');
-    let status = await exitWithin(GRACE_MS);
-    if (status === undefined) {
-      recorder.signalCommand('SIGKILL');
-      status = await exitWithin(GRACE_MS);
-    }
-    return this.stoppedBy || (status ?? 0) < 128 ? (status ?? 1) : 0;
+    return endCommand(commandOf(recorder), { stoppedBy: this.stoppedBy });
   }
 
   close(): void {
     this.end();
-    for (const signal of STOP_SIGNALS) process.off(signal, this.onSignal);
+    this.stopListening();
   }
-
-  /** sudo passes on the terminal's Ctrl-C, so one press can arrive twice. Only a third gives up on the file. */
-  private readonly onSignal = (signal: NodeJS.Signals): void => {
-    this.stoppedBy ??= signal;
-    if (++this.signalCount > 2) process.exit(130);
-    this.end();
-  };
 }

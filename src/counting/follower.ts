@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Control } from '../loader/abi';
 import type { BpfObject } from '../loader/bpf-object';
 import { readU64 } from '../loader/bytes';
 import type { KernelFeatures } from '../loader/kernel-features';
 import { KernelScope } from '../loader/kernel-scope';
 import { Subject } from '../record/subject';
+import { endCommand } from '../target/end-command';
 import type { NoticeListener, TargetSpec } from '../target/target';
 import { Following, ThreadTimes } from './abi';
 
@@ -13,7 +13,7 @@ export interface CountingOptions {
   readonly target: TargetSpec;
   readonly followsChildren: boolean;
   readonly durationNs?: number;
-  /** Ends the counting early, with a result. */
+  /** Ends the counting early, with a result. Its reason is the signal that asked for that. */
   readonly stop: AbortSignal;
   readonly onNotice: NoticeListener;
   /** From now on nothing is missed. */
@@ -72,8 +72,6 @@ export function clockPrograms({ hasResumeTracepoint }: KernelFeatures): string[]
   return ['on_switch', 'on_wakeup', ...(hasResumeTracepoint ? ['on_resume'] : [])];
 }
 
-const CTRL_C_GRACE_MS = 250;
-const SIGTERM_GRACE_MS = 3000;
 const SWEEP_INTERVAL_MS = 1000;
 const SWEEP_INTERVAL_AFTER_EXIT_MS = 50;
 
@@ -132,22 +130,14 @@ export class Follower {
     }
   }
 
-  /** Ends a launched command that still runs, as perf does, and returns its exit status. Call it in any case. */
+  /** Ends a launched command that still runs, and returns its exit status. Call it in any case. */
   async endCommand(): Promise<number | undefined> {
     const { command } = this.subject;
     if (!command) return undefined;
-    const { aborted } = this.options.stop;
-    const exitWithin = (ms: number): Promise<number | undefined> =>
-      Promise.race([command.exited, sleep(ms, undefined, { ref: false })]);
     // It may be waiting for its probes.
     command.signal('SIGCONT');
-    // Ctrl-C has reached the command too, so it may be on its way out.
-    const ownStatus = await exitWithin(aborted ? CTRL_C_GRACE_MS : 0);
-    if (ownStatus !== undefined) return ownStatus;
-    command.signal('SIGTERM');
-    if ((await exitWithin(SIGTERM_GRACE_MS)) === undefined) command.signal('SIGKILL');
-    const status = await command.exited;
-    return aborted || status < 128 ? status : 0;
+    const { aborted, reason } = this.options.stop;
+    return endCommand(command, { stoppedBy: aborted ? reason : undefined });
   }
 
   private async watch(hooks: FollowerHooks): Promise<void> {

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../errors';
 import type { ProfileSource, SourceEvent } from '../profile/source';
+import { endCommand } from '../target/end-command';
+import { commandOf, type Ending } from './ending';
 import type { RecordOptions } from './options';
-import type { Ending } from './recorder';
 import { WorkerRecorder } from './worker-recorder';
 
 const FIRST_PROFILE_MS = 250;
@@ -10,6 +11,7 @@ const PROFILE_INTERVAL_MS = 1000;
 /** A large profile comes less often, so that making it takes no more than this share of the time. */
 const MAX_BUSY_SHARE = 0.1;
 const LONGEST_INTERVAL_MS = 4000;
+/** Short, since the user is waiting for the prompt. */
 const GRACE_MS = 2000;
 
 class LiveSource implements ProfileSource {
@@ -34,7 +36,7 @@ class LiveSource implements ProfileSource {
   async close(): Promise<void> {
     if (this.closing.signal.aborted) return;
     this.closing.abort();
-    if (this.launchesCommand) await this.endCommand();
+    if (this.launchesCommand) await endCommand(commandOf(this.recorder), { graceMs: GRACE_MS });
     await this.recorder.close();
   }
 
@@ -63,12 +65,6 @@ class LiveSource implements ProfileSource {
     } catch (error) {
       if (!signal.aborted) events.push({ type: 'ended', reason: `the recording failed: ${errorMessage(error)}` });
     }
-  }
-
-  private async endCommand(): Promise<void> {
-    this.recorder.signalCommand('SIGTERM');
-    await Promise.race([this.recorder.ended, sleep(GRACE_MS, undefined, { ref: false })]);
-    this.recorder.signalCommand('SIGKILL');
   }
 }
 

@@ -11,6 +11,7 @@ import { formatDuration } from '../text/quantities';
 import { ProfileMaker } from './assembly/profile-maker';
 import { type Collection, Collector } from './collector';
 import { CostMeter } from './cost-meter';
+import type { Ending } from './ending';
 import { LossReport } from './losses';
 import { NoticeLog } from './notice-log';
 import type { RecordOptions } from './options';
@@ -18,14 +19,6 @@ import { settingsFor } from './settings';
 import { announceCommandFiles } from './stacks/command-files';
 import { StackReader } from './stacks/stack-reader';
 import { Subject, type SubjectHooks } from './subject';
-
-export interface Ending {
-  readonly reason: string;
-  /** A launched command's. */
-  readonly exitCode?: number;
-  /** Set when the recording ended because it could not go on. */
-  readonly failed?: boolean;
-}
 
 const POLL_MS = 25;
 const SLOW_POLL_MS = 100;

@@ -1,6 +1,6 @@
 import type { Notice, Profile } from '../profile/model';
+import type { Ending } from './ending';
 import type { RecordOptions } from './options';
-import type { Ending } from './recorder';
 
 export interface WorkerSetup {
   readonly options: RecordOptions;

@@ -1,8 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import { UsageError, WallprofError } from '../errors';
 import { distPath } from '../host/install-paths';
+import type { Ending } from './ending';
 import type { RecordOptions } from './options';
-import type { Ending } from './recorder';
 import type { SubjectHooks } from './subject';
 import type { WorkerCalls, WorkerFailure, WorkerMessage, WorkerRequest, WorkerSetup } from './worker-protocol';
 
