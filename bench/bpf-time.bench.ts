@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { DEFAULT_FREQUENCY_HZ } from '../src/record/options';
 import { formatCount } from '../src/text/quantities';
-import { bpfCostOf, type ProgramCost, totalNs } from './support/bpf-counters';
+import { bpfCostOf, costByProgram, type ProgramCost, totalNs } from './support/bpf-counters';
 import { formatRatio, median, sum, withSpread } from './support/figures';
 import { type HeldWorkload, holdWorkload } from './support/held-workload';
 import { offcputime, type Profiler, unprofiled, wallprofWith } from './support/profilers';
@@ -46,10 +46,8 @@ function contenders(hold: () => Promise<HeldWorkload>) {
 }
 
 function byProgram(runs: Counted[], switchesOf: (run: Counted) => number): string {
-  const shareNs = (name: string): number =>
-    median(runs.map((run) => totalNs(run.costs.filter((cost) => cost.name === name)) / switchesOf(run)));
-  const names = [...new Set(runs[0].costs.map(({ name }) => name))].filter((name) => shareNs(name) >= 1);
-  return names.map((name) => `${name} ${formatCount(shareNs(name))}`).join(', ');
+  const costs = costByProgram(runs, switchesOf).filter(([, ns]) => ns >= 1);
+  return costs.map(([name, ns]) => `${name} ${formatCount(ns)}`).join(', ');
 }
 
 function printCosts(title: string, results: Record<string, Counted[]>, switchesOf: (run: Counted) => number): void {

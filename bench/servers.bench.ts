@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatPercent } from '../src/text/quantities';
 import { postgresProgram, startPostgres, startRedis } from '../test/support/databases';
-import { bpfCostOf, totalNs } from './support/bpf-counters';
+import { bpfCostOf, costByProgram, type ProgramCost, totalNs } from './support/bpf-counters';
 import { median, sum, withSpread } from './support/figures';
 import { treeCpuNs } from './support/process-tree';
 import { offcputime, type Profiler, perfWith, unprofiled, wallprofWith } from './support/profilers';
@@ -13,8 +13,8 @@ import { benchDirectory, launch, type Started, until } from './support/run';
 import { printTable } from './support/table';
 
 // A profiler reads symbols in its first moments, and what counts here is the steady state.
-const SETTLING_MS = 1000;
-const WINDOW_MS = 1500;
+const SETTLING_MS = 2000;
+const WINDOW_MS = 2000;
 const COUNTING_MS = 700;
 const POSTGRES_CLIENTS = 4;
 const output = join(benchDirectory(), 'recording');
@@ -29,8 +29,10 @@ interface Service {
 
 interface Window {
   readonly perSecond: number;
-  /** BPF time as a share of the CPU time of the server and its clients. Absent for a profiler without BPF. */
-  readonly bpfShare?: number;
+  /** Empty for a profiler without BPF. */
+  readonly costs: readonly ProgramCost[];
+  /** The CPU time of the server and its clients while the costs were counted. */
+  readonly busyNs: number;
   /** The profiler's own processes, as a share of one core. */
   readonly ownCpuShare: number;
 }
@@ -45,20 +47,17 @@ async function measure({ pids, load, served }: Service, profiler: Profiler, uses
   const elapsedMs = performance.now() - before.ms;
   const ownCpuShare = (cpuOf(attached.pids) - before.ownNs) / (elapsedMs * 1e6);
 
-  let bpfShare: number | undefined;
-  if (usesBpf) {
-    const busyBeforeNs = cpuOf([...pids, load.pid]);
-    const costs = await bpfCostOf(attached.pids, () => sleep(COUNTING_MS));
-    bpfShare = totalNs(costs) / (cpuOf([...pids, load.pid]) - busyBeforeNs);
-  }
+  const busyBeforeNs = cpuOf([...pids, load.pid]);
+  const costs = usesBpf ? await bpfCostOf(attached.pids, () => sleep(COUNTING_MS)) : [];
+  const busyNs = cpuOf([...pids, load.pid]) - busyBeforeNs;
   await attached.stop();
   rmSync(output, { force: true });
   if (load.child.exitCode !== null) throw new Error(`the load ended early:\n${load.output.stderr}`);
-  return { perSecond: (1000 * requests) / elapsedMs, bpfShare, ownCpuShare };
+  return { perSecond: (1000 * requests) / elapsedMs, costs, busyNs, ownCpuShare };
 }
 
 async function compare(service: Service): Promise<void> {
-  const results = await interleave(3, {
+  const results = await interleave(7, {
     none: () => measure(service, unprofiled, false),
     'wallprof --off-cpu': () => measure(service, wallprofWith('--off-cpu'), true),
     offcputime: () => measure(service, offcputime, true),
@@ -68,15 +67,17 @@ async function compare(service: Service): Promise<void> {
   const rates = (windows: Window[]): number[] => windows.map(({ perSecond }) => perSecond);
   printTable(
     service.title,
-    ['Profiler', 'Requests a second', 'Of unprofiled', 'BPF time a busy core', "Profiler's own CPU"],
+    ['Profiler', 'Requests a second', 'Of unprofiled', 'BPF time a busy core', "Profiler's own CPU", 'By program'],
     Object.entries(results).map(([name, windows]) => {
-      const bpfShares = windows.flatMap(({ bpfShare }) => bpfShare ?? []);
+      const bpfShares = windows.flatMap(({ costs, busyNs }) => (costs.length > 0 ? totalNs(costs) / busyNs : []));
+      const programs = costByProgram(windows, ({ busyNs }) => busyNs).filter(([, share]) => share >= 0.0005);
       return [
         name,
         withSpread(rates(windows), formatCount),
         formatPercent(median(rates(windows)), median(rates(results.none))),
         bpfShares.length > 0 ? withSpread(bpfShares, percent) : '',
         percent(median(windows.map(({ ownCpuShare }) => ownCpuShare))),
+        programs.map(([program, share]) => `${program} ${percent(share)}`).join(', '),
       ];
     }),
   );

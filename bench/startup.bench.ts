@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { distPath } from '../src/host/install-paths';
 import { formatBytes, formatDuration } from '../src/text/quantities';
+import { startRedis } from '../test/support/databases';
 import { formatRatio, median, withSpread } from './support/figures';
 import { type Profiler, perfWith, wallprofWith } from './support/profilers';
 import { elapsedNs, interleave, timed } from './support/rounds';
@@ -47,12 +48,11 @@ async function startUp(): Promise<void> {
   printTable('Start-up', ['Step', 'Time'], rows);
 }
 
-async function timeToReport(): Promise<void> {
+async function timeToReport(title: string, pid: number): Promise<void> {
   process.env.WALLPROF_CACHE_DIR = warmCache;
-  const shop = launch(distPath('demo/shop'), [1800]);
   const recordAndReport = async (profiler: Profiler, report: () => Promise<unknown>) => {
     rmSync(output, { force: true });
-    const attached = await profiler([shop.pid], output);
+    const attached = await profiler([pid], output);
     await sleep(RECORDING_MS);
     return {
       finishNs: await elapsedNs(attached.stop),
@@ -60,12 +60,11 @@ async function timeToReport(): Promise<void> {
       bytes: statSync(output).size,
     };
   };
-  const results = await interleave(2, {
+  const results = await interleave(3, {
     'wallprof --off-cpu': () => recordAndReport(wallprofWith('--off-cpu'), () => runWallprof(['report', output])),
     'perf, DWARF': () =>
       recordAndReport(perfWith('cpu-clock/freq=997/'), () => run('perf', ['report', '--stdio', '-i', output])),
   });
-  await shop.stop();
 
   const summaries = Object.entries(results).map(([name, runs]) => ({
     name,
@@ -75,7 +74,7 @@ async function timeToReport(): Promise<void> {
   }));
   const [ours] = summaries;
   printTable(
-    'From the end of a 10 s recording of the demo service to a printed report',
+    `From the end of a 10 s recording of ${title} to a printed report`,
     ['Profiler', 'To the file', 'To the report', 'Against wallprof', 'File', 'Against wallprof'],
     summaries.map(({ name, finishNs, totalNs, bytes }) => [
       name,
@@ -89,4 +88,10 @@ async function timeToReport(): Promise<void> {
 }
 
 await startUp();
-await timeToReport();
+
+const shop = launch(distPath('demo/shop'), [1800]);
+await timeToReport('the demo service', shop.pid).finally(shop.stop);
+
+const redis = await startRedis();
+const load = launch('redis-benchmark', [...redis.clientArgs, '--csv', '-t', 'get', '-n', 200_000_000]);
+await timeToReport('Redis under redis-benchmark', redis.pid).finally(load.stop).finally(redis.stop);

@@ -2,7 +2,7 @@
 import { closeSync } from 'node:fs';
 import koffi from 'koffi';
 import { syscall } from '../../src/native/libc';
-import { sum } from './figures';
+import { median, sum } from './figures';
 import { bpfObjectField } from './process-tree';
 
 const BPF_PROG_GET_FD_BY_ID = 13;
@@ -61,4 +61,15 @@ export async function bpfCostOf(pids: readonly number[], work: () => Promise<unk
 
 export function totalNs(costs: readonly ProgramCost[]): number {
   return sum(costs.map(({ ns }) => ns));
+}
+
+/** Each program's median time over several runs, as a multiple of what `unitOf` gives. */
+export function costByProgram<Run extends { readonly costs: readonly ProgramCost[] }>(
+  runs: readonly Run[],
+  unitOf: (run: Run) => number,
+): [name: string, cost: number][] {
+  return [...new Set(runs[0].costs.map(({ name }) => name))].map((name) => [
+    name,
+    median(runs.map((run) => totalNs(run.costs.filter((cost) => cost.name === name)) / unitOf(run))),
+  ]);
 }
