@@ -12,8 +12,9 @@ import { printTable } from './support/table';
 import { inPty, type Pty } from './ui/pty';
 import { soak } from './ui/soak';
 
-const SETTLE_MS = 3000;
-const WATCH_MS = 10_000;
+/** The cost grows until the recording has its full number of windows. */
+const SETTLE_MS = 45_000;
+const WATCH_MS = 15_000;
 const BETWEEN_KEYS_MS = 150;
 
 const hasData = (frame: string): boolean => frame.includes('query_database');

@@ -7,7 +7,9 @@ import type { RecordOptions } from './options';
 import { WorkerRecorder } from './worker-recorder';
 
 const FIRST_PROFILE_MS = 250;
-const PROFILE_INTERVAL_MS = 1000;
+const SECOND_PROFILE_MS = 500;
+/** As htop's. */
+const PROFILE_INTERVAL_MS = 1500;
 /** A large profile comes less often, so that making it takes no more than this share of the time. */
 const MAX_BUSY_SHARE = 0.1;
 const LONGEST_INTERVAL_MS = 4000;
@@ -56,7 +58,7 @@ class LiveSource implements ProfileSource {
         const startMs = performance.now();
         events.push({ type: 'profile', profile: await recorder.call('snapshot') });
         const affordableMs = Math.min(LONGEST_INTERVAL_MS, (performance.now() - startMs) / MAX_BUSY_SHARE);
-        waitMs = waitMs === FIRST_PROFILE_MS ? PROFILE_INTERVAL_MS / 2 : Math.max(PROFILE_INTERVAL_MS, affordableMs);
+        waitMs = waitMs === FIRST_PROFILE_MS ? SECOND_PROFILE_MS : Math.max(PROFILE_INTERVAL_MS, affordableMs);
       }
       events.push({ type: 'ended', ...ending });
       // A command may outlive its recording, and its status is still the one to exit with.
@@ -84,7 +86,7 @@ class EventQueue {
   }
 }
 
-/** Starts a recording on another thread, which sends a profile about once a second. */
+/** Starts a recording on another thread, which keeps sending the profile so far. */
 export async function openLiveSource(options: RecordOptions, durationNs?: number): Promise<ProfileSource> {
   const events = new EventQueue();
   const recorder = await WorkerRecorder.open(options, {

@@ -1,7 +1,7 @@
 export const VIEWS = ['threads', 'flame', 'functions', 'tree', 'waits', 'locks', 'timeline'] as const;
 export type ViewName = (typeof VIEWS)[number];
 
-/** A live profile is replaced every second and its indexes with it, so the state refers to everything by name. */
+/** A live profile keeps being replaced, and its indexes with it, so the state refers to everything by name. */
 export type Panel =
   | { readonly name: 'callers'; readonly func: string }
   | { readonly name: 'source'; readonly func: string; readonly assembly: boolean }
