@@ -26,18 +26,12 @@ function memoryOf(pid: number): string {
   return `${formatBytes(userBytes + kernelBytes)} (${formatBytes(kernelBytes)} in the kernel)`;
 }
 
-/** Runs an agent that delivers both ways, and measures it once it is profiling. */
-async function withAgent(interval: string, measure: (pid: number) => Promise<void>): Promise<void> {
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const agent = sandbox.startWallprof([
-    'agent',
-    '--interval',
-    interval,
-    '--output-dir',
-    '/var/out',
-    '--pyroscope',
-    url,
-  ]);
+const TO_DIRECTORY = ['--output-dir', '/var/out'];
+const TO_PYROSCOPE = ['--pyroscope', `http://127.0.0.1:${(server.address() as AddressInfo).port}`];
+
+/** Runs an agent, and measures it once it is profiling. */
+async function withAgent(flags: readonly string[], measure: (pid: number) => Promise<void>): Promise<void> {
+  const agent = sandbox.startWallprof(['agent', ...flags]);
   pushCount = 0;
   await until(() => agent.output.stderr.includes('profiling') || agent.child.exitCode !== null, 'the agent');
   if (agent.child.exitCode === null) {
@@ -48,18 +42,24 @@ async function withAgent(interval: string, measure: (pid: number) => Promise<voi
   await succeed(agent);
 }
 
-async function measureCost(pid: number): Promise<void> {
-  // One whole interval with its delivery, after the first window has had every file read.
-  await delay(12_000);
+async function measureCost(pid: number, destination: string): Promise<void> {
   const periodMs = 60_000;
-  const cpuBeforeNs = treeCpuNs(pid);
-  const bpfNs = totalNs(await bpfCostOf([pid], () => delay(periodMs)));
-  const userNs = treeCpuNs(pid) - cpuBeforeNs;
-  const shares = [userNs, bpfNs, userNs + bpfNs].map((ns) => `${(ns / 1e4 / periodMs).toFixed(2)}%`);
+  const share = (ns: number): string => `${(ns / 1e4 / periodMs).toFixed(2)}%`;
+  const rows: string[][] = [];
+  // Each minute then holds one delivery, and the first also has the names to read and the code to warm up.
+  await delay(5000);
+  for (const minute of ['1', '2']) {
+    const cpuBeforeNs = treeCpuNs(pid);
+    const costs = await bpfCostOf([pid], () => delay(periodMs));
+    const userNs = treeCpuNs(pid) - cpuBeforeNs;
+    const shares = [userNs, totalNs(costs), userNs + totalNs(costs)].map(share);
+    const dearest = costs.slice(0, 4).map(({ name, ns }) => `${name} ${share(ns)}`);
+    rows.push([minute, ...shares, memoryOf(pid), dearest.join(', ')]);
+  }
   printTable(
-    `The agent on ${PROCESSES} processes with its defaults, in its first minute (budget: 1% of a core and 200 MB)`,
-    ['user space', 'BPF', 'of one core', 'memory'],
-    [[...shares, memoryOf(pid)]],
+    `The agent on ${PROCESSES} processes with its defaults, to ${destination} (budget: 1% of a core and 200 MB)`,
+    ['minute', 'user space', 'BPF', 'of one core', 'memory', 'dearest programs'],
+    rows,
   );
 }
 
@@ -83,8 +83,9 @@ try {
   for (let n = 0; n < PROGRAMS; n++) copyFileSync(dozer, sandbox.path(`/var/tmp/daemon-${n}`));
   const startAll = `for n in $(seq ${PROCESSES}); do /var/tmp/daemon-$((n % ${PROGRAMS})) 300 & done >/dev/null 2>&1`;
   await sandbox.run(['sh', '-c', startAll]);
-  await withAgent('60s', measureCost);
-  await withAgent('100ms', measureGrowth);
+  await withAgent(TO_DIRECTORY, (pid) => measureCost(pid, 'a directory'));
+  await withAgent(TO_PYROSCOPE, (pid) => measureCost(pid, 'Pyroscope'));
+  await withAgent(['--interval', '100ms', ...TO_DIRECTORY, ...TO_PYROSCOPE], measureGrowth);
 } finally {
   await sandbox.close();
   server.close();

@@ -1,4 +1,5 @@
-const INITIAL_CAPACITY = 64;
+/** V8 keeps arrays of up to 64 bytes on its heap, where they are cheap. The agent makes thousands of small stores. */
+const INITIAL_CAPACITY = 8;
 
 function grown<Column extends Int32Array | Float64Array>(column: Column): Column {
   const larger = new (column.constructor as new (length: number) => Column)(column.length * 2);
@@ -17,7 +18,7 @@ export class RowStore {
   length = 0;
   private capacity = INITIAL_CAPACITY;
   /** Open addressing. A slot is two words: a row number plus one, and the hash, which spares a look at the row. */
-  private slots = new Int32Array(INITIAL_CAPACITY * 4);
+  private slots = new Int32Array(INITIAL_CAPACITY * 2);
 
   constructor(keyCount: number, valueCount: number) {
     this.key = new Int32Array(keyCount);

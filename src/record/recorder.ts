@@ -21,7 +21,7 @@ import { StackReader } from './stacks/stack-reader';
 import { Subject, type SubjectHooks } from './subject';
 
 const POLL_MS = 25;
-const SLOW_POLL_MS = 100;
+const SLOW_POLL_MS = 250;
 const SHORTEST_WINDOW_MS = 250;
 const LONGEST_WINDOW_MS = 2000;
 /** A window lasts this many times as long as closing the last one took. */

@@ -7,7 +7,7 @@ import { addTargetOptions, type TargetFlags, targetFrom } from '../options/targe
 import { integerIn } from '../options/values';
 
 /** Each window costs a sweep of every thread. */
-const WINDOW_MS = 10_000;
+const WINDOW_MS = 20_000;
 
 async function agent(
   commandWords: string[],
