@@ -35,8 +35,32 @@ const LIBRARY_NAME =
 export const MONO_FILE = /^(mono(-sgen|-boehm)?$|libmono(sgen|boehm)?-2)/m;
 const MANAGED_FILE = /\.(dll|exe)\.so$/;
 
-function isInLibraryFile({ modulePath }: LocationName): boolean {
-  return C_LIBRARY_FILE.test(basename(modulePath)) || CPP_LIBRARY_FILE.test(basename(modulePath));
+/** What one location adds to the facts of every stack that it is in. */
+interface LocationFacts {
+  readonly calls: string;
+  readonly ownCalls: readonly string[];
+  readonly fileName: string;
+  readonly isLibrary: boolean;
+  readonly isManaged: boolean;
+}
+
+const knownLocations = new WeakMap<LocationName, LocationFacts>();
+
+function locationFacts(location: LocationName): LocationFacts {
+  const known = knownLocations.get(location);
+  if (known) return known;
+  const fileName = basename(location.modulePath);
+  const inLibraryFile = C_LIBRARY_FILE.test(fileName) || CPP_LIBRARY_FILE.test(fileName);
+  const leafFirst = location.functions.map((func) => func.name).reverse();
+  const facts = {
+    calls: leafFirst.join('\n'),
+    ownCalls: inLibraryFile ? [] : leafFirst.filter((name) => !LIBRARY_NAME.test(name)),
+    fileName,
+    isLibrary: inLibraryFile || LIBRARY_NAME.test(location.functions[0].name),
+    isManaged: location.kind === 'jit' || MANAGED_FILE.test(fileName),
+  };
+  knownLocations.set(location, facts);
+  return facts;
 }
 
 /** The function that the stack is in, as reports name it: the innermost of the highest rank. */
@@ -51,21 +75,18 @@ function callerOf(user: readonly LocationName[]): string {
   return best.name;
 }
 
-function isLibrary(name: LocationName): boolean {
-  return isInLibraryFile(name) || LIBRARY_NAME.test(name.functions[0].name);
-}
-
-function lines(names: readonly LocationName[]): string {
-  return names.flatMap((name) => name.functions.map((func) => func.name).reverse()).join('\n');
+function lines(locations: readonly LocationFacts[]): string {
+  return locations.map(({ calls }) => calls).join('\n');
 }
 
 export function kernelCallsOf(stack: StackDefinition, names: LocationNames): string {
-  return lines(kernelLocationsOf(stack, names).map((location) => names.of(location)));
+  return lines(kernelLocationsOf(stack, names).map((location) => locationFacts(names.of(location))));
 }
 
 export function factsOf(stack: StackDefinition, resource: Resource | undefined, names: LocationNames): WaitFacts {
-  const user = names.catalog.locationsOf(stack.user).map((location) => names.of(location));
-  const firstOwn = user.findIndex((name) => !isLibrary(name));
+  const userNames = names.catalog.locationsOf(stack.user).map((location) => names.of(location));
+  const user = userNames.map(locationFacts);
+  const firstOwn = user.findIndex(({ isLibrary }) => !isLibrary);
   return {
     stack,
     syscall: syscallName(stack.syscall),
@@ -74,17 +95,10 @@ export function factsOf(stack: StackDefinition, resource: Resource | undefined, 
     innermost: lines(firstOwn < 0 ? user : user.slice(0, firstOwn + 1)),
     libraryCalls: lines(firstOwn < 0 ? user : user.slice(0, firstOwn)),
     kernelCalls: kernelCallsOf(stack, names),
-    modules: [...new Set(user.map((name) => basename(name.modulePath)))].join('\n'),
-    ownCalls: user.flatMap((name) =>
-      isInLibraryFile(name)
-        ? []
-        : name.functions
-            .map((func) => func.name)
-            .filter((each) => !LIBRARY_NAME.test(each))
-            .reverse(),
-    ),
-    caller: () => callerOf(user),
+    modules: [...new Set(user.map(({ fileName }) => fileName))].join('\n'),
+    ownCalls: user.flatMap(({ ownCalls }) => ownCalls),
+    caller: () => callerOf(userNames),
     reachesRoot: (stack.flags & STACK_TRUNCATED) === 0,
-    hasManagedCode: user.some((name) => name.kind === 'jit' || MANAGED_FILE.test(name.modulePath)),
+    hasManagedCode: user.some(({ isManaged }) => isManaged),
   };
 }
