@@ -161,6 +161,13 @@ it('fits the summary on one screen', () => {
   }
 });
 
+it("keeps the summary's row for what computes, below any number of longer waits", () => {
+  const waits = Array.from({ length: 20 }, (_, n): Entry => ({ stack: `main;query${n}`, wait: 'socket', ms: 100 + n }));
+  const profile = profileOf([...waits, { stack: 'main;price', ms: 50 }, { stack: 'main;log', ms: 5 }]);
+  expect(renderReport(profile, { height: 40 })).toMatch(/query11 .*\n.* price +running\n.*\(12 others\)/);
+  expect(renderReport(profile, { height: 40, limit: 3 })).toMatch(/query17 .*\n.*\(19 others\)/);
+});
+
 it('says what a limit left out, and gives a pipe every row', () => {
   expect(renderReport(crowded, { view: 'functions', limit: 6 })).toContain('Left out: 115 functions with 17.4% of own');
   expect(renderReport(crowded, { view: 'functions' })).toContain('f119');

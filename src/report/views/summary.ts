@@ -31,6 +31,8 @@ const USUAL_HEIGHT = 30;
 const GREATEST_HEIGHT = 40;
 const LEAST_HOTSPOTS = 4;
 const MOST_HOTSPOTS = 10;
+/** Of all running time. A function with this much keeps its row among longer waits. */
+const NOTABLE_CPU_SHARE = 0.2;
 const MOST_POOLS = 6;
 const MOST_REMARKS = 2;
 
@@ -64,6 +66,17 @@ function printFindings(page: Page, findings: readonly Finding[]): void {
     page.paragraph(text, kind === 'deadlock' ? 'red' : undefined, `${index + 1}. `);
     page.command(command, '   ');
   }
+}
+
+/** Many threads can wait at once, so waits would crowd out what the program computes. A quarter of the rows is for that. */
+function withComputingKept(all: readonly Hotspot[], most: number): readonly Hotspot[] {
+  const running = all.filter(({ state }) => state === RUNNING);
+  const totalOf = (spots: readonly Hotspot[]): number => sumOf(spots, (spot) => spot.value);
+  const least = Math.max(NOTABLE_CPU_SHARE * totalOf(running), totalOf(all) / 100);
+  const kept = running.filter(({ value }) => value >= least).slice(0, most >> 2);
+  const others = all.filter((spot) => !kept.includes(spot));
+  const first = [...kept, ...others.slice(0, most - kept.length)].sort((a, b) => b.value - a.value);
+  return [...first, ...others.slice(most - kept.length)];
 }
 
 function printHotspots(page: Page, profile: Profile, all: readonly Hotspot[], most: number): void {
@@ -132,7 +145,9 @@ export const summaryView: View<SummaryData> = {
     printFindings(page, findings.slice(0, count));
     page.gap();
     printSplit(page, sumSplits(pools));
-    printHotspots(page, profile, hotspots, limit ?? Math.max(LEAST_HOTSPOTS, Math.min(MOST_HOTSPOTS, room() - 2)));
+    const rowCount = Math.max(LEAST_HOTSPOTS, Math.min(MOST_HOTSPOTS, room() - 2));
+    if (limit === undefined) printHotspots(page, profile, withComputingKept(hotspots, rowCount), rowCount);
+    else printHotspots(page, profile, hotspots, limit);
 
     const mostPools = Math.min(MOST_POOLS, room() - 3);
     if (pools.some((pool) => pool.name) && mostPools >= Math.min(2, pools.length)) {
