@@ -19,6 +19,7 @@ import {
   targetThreads,
   watchInSandbox,
 } from '../support/sandbox-recordings';
+import { openTerminal, wallprofLine } from '../support/terminal';
 
 const scratch = scratchDirectory();
 const IMAGE = 'docker.io/library/app:1';
@@ -173,6 +174,20 @@ describeWithBpf('real container runtimes', () => {
     const { path } = await recordInSandbox(sandbox, ['--container', 'limited', '-d', 3]);
     const { stdout } = await sandbox.wallprof(['report', path]);
     expect(stdout).toMatch(/^1\. Container limited was throttled by its CPU quota/m);
+  });
+
+  it('offers the containers in a terminal, and watches the one that is chosen', async () => {
+    const terminal = await openTerminal({ width: 110, height: 30, env: sandbox.env, prefix: sandbox.entering });
+    onTestFinished(terminal.close);
+    terminal.run(wallprofLine([]));
+    await terminal.shows('under-podman');
+    terminal.type('under-dock');
+    await terminal.shows(/ 1 of \d+/);
+    terminal.press('Enter');
+    const screen = await terminal.shows(/waiting for cache_lock,\s+held\s+by\s+rebuild_index/);
+    expect(screen).toMatch(/▾ under-docker .*\n +▾ convoy ×8 /);
+    terminal.type('q');
+    await terminal.shows('ready>');
   });
 
   it('labels every container in a profile of everything', async () => {

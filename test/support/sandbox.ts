@@ -74,9 +74,12 @@ export async function openSandbox({ privateNetwork = false } = {}) {
       writeFileSync(sandbox.path(inside), typeof content === 'string' ? content : JSON.stringify(content));
     },
 
+    /** Words that run the command after them inside. */
+    entering: inCgroups(leaves, ['nsenter', '-t', initPid, ...namespaces, '--']),
+
     /** `innerProcess` gives the command's own pid outside, since `pid` is that of the nsenter which waits for it. */
     start(command: Words, env: Environment = {}) {
-      const [program, ...args] = inCgroups(leaves, ['nsenter', '-t', initPid, ...namespaces, '--', ...command]);
+      const [program, ...args] = [...sandbox.entering, ...command];
       const started = start(String(program), args, { env: { ...sandbox.env, ...env } });
       const innerProcess = async (): Promise<number> => {
         const child = () => Number(readFileSync(`/proc/${started.pid}/task/${started.pid}/children`, 'utf8'));
