@@ -13,7 +13,7 @@ import { inPty, type Pty } from './ui/pty';
 import { soak } from './ui/soak';
 
 /** The cost grows until the recording has its full number of windows. */
-const SETTLE_MS = 45_000;
+const SETTLE_MS = 60_000;
 const WATCH_MS = 15_000;
 const BETWEEN_KEYS_MS = 150;
 

@@ -46,7 +46,7 @@ export function addToRow(rows: RowStore, total: number, count: number, maxNs: nu
   if (maxNs > values[MAX_NS][row]) values[MAX_NS][row] = maxNs;
 }
 
-const MAX_WINDOWS = 160;
+const MAX_WINDOWS = 120;
 const MIN_WINDOWS = 4;
 /** Every checkpoint and every refresh of the UI goes through all of them. */
 const MAX_ROWS = 60_000;

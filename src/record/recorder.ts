@@ -9,6 +9,7 @@ import type { Symbolizer } from '../symbolize/symbolizer';
 import { openContainerDirectory } from '../target/containers/directory';
 import { formatDuration } from '../text/quantities';
 import { ProfileMaker } from './assembly/profile-maker';
+import { Cadence } from './cadence';
 import { type Collection, Collector } from './collector';
 import { CostMeter } from './cost-meter';
 import type { Ending } from './ending';
@@ -20,12 +21,6 @@ import { announceCommandFiles } from './stacks/command-files';
 import { StackReader } from './stacks/stack-reader';
 import { Subject, type SubjectHooks } from './subject';
 
-const POLL_MS = 25;
-const SLOW_POLL_MS = 250;
-const SHORTEST_WINDOW_MS = 250;
-const LONGEST_WINDOW_MS = 2000;
-/** A window lasts this many times as long as closing the last one took. */
-const WINDOW_COST_RATIO = 100;
 const SCOPE_REFRESH_MS = 1000;
 const GENERATION_MS = 60_000;
 /** How long the last switch of a command may come after its parent has heard of its exit. */
@@ -41,7 +36,10 @@ export class Recorder {
   private readonly maker: ProfileMaker;
   private readonly losses: LossReport;
   private readonly cost: CostMeter;
+  private readonly cadence: Cadence;
   private timer: NodeJS.Timeout | undefined;
+  private pollMs = 0;
+  private fileCount = 0;
   private nextWindowMs = 0;
   private nextRefreshMs = 0;
   private generationStartMs = performance.now();
@@ -66,6 +64,7 @@ export class Recorder {
     this.maker = new ProfileMaker(this.reader, symbolizer, this.collector.book, directory, settings);
     this.losses = new LossReport((counter) => programs.counter(counter));
     this.cost = new CostMeter(programs, symbolizer);
+    this.cadence = new Cadence(options.windowMs);
   }
 
   /** Gets everything ready, the target's unwind tables included. Throws a `WallprofError` that says what is not. */
@@ -112,7 +111,8 @@ export class Recorder {
     if (this.isRecording) throw new UsageError('the profiler has been started already', 'Call stop() first.');
     if (this.collector.recordedNs === 0) this.cost.reset();
     this.collector.start();
-    this.nextWindowMs = performance.now() + (this.options.windowMs ?? SHORTEST_WINDOW_MS);
+    this.nextWindowMs = performance.now() + this.cadence.windowMs(0, 0);
+    this.keepPace(true);
     if (launch) this.follow(launch());
   }
 
@@ -177,13 +177,24 @@ export class Recorder {
     const { target } = this.options;
     if (target.kind === 'command') announceCommandFiles(target.argv[0], programs, this.reader);
     await this.reader.settle();
-    const pollMs = (this.options.windowMs ?? 0) > LONGEST_WINDOW_MS ? SLOW_POLL_MS : POLL_MS;
+    this.keepPace(true);
+  }
+
+  private keepPace(sawTurnover: boolean): void {
+    if (sawTurnover) this.cadence.noteTurnover(performance.now());
+    const pollMs = this.cadence.pollMs(performance.now());
+    if (pollMs === this.pollMs) return;
+    this.pollMs = pollMs;
+    clearInterval(this.timer);
     this.timer = setInterval(() => this.tick().catch((error) => this.fail(error)), pollMs);
   }
 
   private async tick(): Promise<void> {
     const { collector } = this;
     const sawExit = collector.poll();
+    const { announcedCount } = this.reader.files;
+    this.keepPace(sawExit || announcedCount > this.fileCount);
+    this.fileCount = announcedCount;
     const mayHaveEnded = sawExit && this.subject.endsWithItsThreads && collector.book.livingThreads.size === 0;
     if (mayHaveEnded || performance.now() >= this.nextWindowMs) {
       this.endWindow();
@@ -198,9 +209,7 @@ export class Recorder {
   endWindow(): void {
     const startMs = performance.now();
     this.collector.closeWindow();
-    const affordableMs = (performance.now() - startMs) * WINDOW_COST_RATIO;
-    const windowMs = Math.min(LONGEST_WINDOW_MS, Math.max(SHORTEST_WINDOW_MS, affordableMs));
-    this.nextWindowMs = startMs + (this.options.windowMs ?? windowMs);
+    this.nextWindowMs = startMs + this.cadence.windowMs(this.collector.recordedNs / 1e6, performance.now() - startMs);
   }
 
   private async refreshScope(): Promise<void> {

@@ -12,7 +12,7 @@ it('stays bounded over a long recording, keeps its totals, and keeps recent wind
   }
   const { windows } = ledger;
   const column = (index: number) => windows.flatMap(({ values }) => [...values[index]]);
-  expect(windows.length).toBeLessThanOrEqual(160);
+  expect(windows.length).toBeLessThanOrEqual(120);
   expect(column(TOTAL).reduce((a, b) => a + b)).toBe(WINDOWS * 10);
   expect(column(COUNT).reduce((a, b) => a + b)).toBe(WINDOWS);
   expect(Math.max(...column(MAX_NS))).toBe(WINDOWS - 1);

@@ -34,6 +34,7 @@ const NEEDS_PRIVILEGE = 'Run as root, or add CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH
 
 /** The files that the kernel has announced: opens each at once, and gives the kernel its unwind table. */
 export class FileRegistry {
+  announcedCount = 0;
   private readonly files = new Map<number, CodeFile>();
   private readonly loading = new Set<Promise<void>>();
   private readonly failureCounts = new Map<number, number>();
@@ -60,6 +61,7 @@ export class FileRegistry {
     const path = key === VDSO_KEY ? '[vdso]' : announced.path;
     const file: CodeFile = { key, path, rootId: origin.rootId, status: FILE_PENDING, buildId: '' };
     this.files.set(id, file);
+    this.announcedCount++;
     const loading = this.load(announced, file)
       .catch((error) => this.giveUp(id, file, errorMessage(error)))
       .finally(() => this.loading.delete(loading));

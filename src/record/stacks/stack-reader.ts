@@ -42,13 +42,11 @@ export class StackReader {
     this.rawStacks = new RawStacks(this.files, maxUserFrames);
   }
 
-  /** Call often: a file must be opened while its process lives. Returns whether there was anything to read. */
-  drain(): boolean {
-    let recordCount = 0;
+  /** Call often: a file must be opened while its process lives. */
+  drain(): void {
     // A raw stack's files are announced before it is sent, so in this order they are never missing.
     this.maps.rawStacks.drain((bytes, at) => this.rawStacks.addRecord(bytes, at));
     this.maps.definitions.drain((bytes, at) => {
-      recordCount++;
       const type = bytes.readUInt32LE(at);
       if (type === RECORD_STACK) {
         this.addStack(bytes, at);
@@ -60,7 +58,6 @@ export class StackReader {
       }
     });
     this.rawStacks.unwindWhatCanBe();
-    return recordCount > 0;
   }
 
   /** Waits until every stack that has been sent is as whole as it will get. */
