@@ -8,13 +8,14 @@ import { bpfCostOf, costByProgram, type ProgramCost, totalNs } from './support/b
 import { median, sum, withSpread } from './support/figures';
 import { treeCpuNs } from './support/process-tree';
 import { offcputime, type Profiler, perfWith, unprofiled, wallprofWith } from './support/profilers';
-import { interleave } from './support/rounds';
+import { interleave, timed } from './support/rounds';
 import { benchDirectory, launch, type Started, until } from './support/run';
 import { printTable } from './support/table';
 
 // A profiler reads symbols in its first moments, and what counts here is the steady state.
 const SETTLING_MS = 2000;
-const WINDOW_MS = 2000;
+const WINDOW_MS = 1500;
+const BASELINE_MS = 750;
 const COUNTING_MS = 700;
 const POSTGRES_CLIENTS = 4;
 const output = join(benchDirectory(), 'recording');
@@ -28,6 +29,8 @@ interface Service {
 }
 
 interface Window {
+  /** Against the unprofiled moments just before and after, since the machine's own speed drifts. */
+  readonly throughputShare: number;
   readonly perSecond: number;
   /** Empty for a profiler without BPF. */
   readonly costs: readonly ProgramCost[];
@@ -39,13 +42,17 @@ interface Window {
 
 async function measure({ pids, load, served }: Service, profiler: Profiler, usesBpf: boolean): Promise<Window> {
   const cpuOf = (members: readonly number[]): number => sum(members.map(treeCpuNs));
+  const rateOver = async (ms: number): Promise<number> => {
+    const before = { served: served(), ms: performance.now() };
+    await sleep(ms);
+    return (1000 * (served() - before.served)) / (performance.now() - before.ms);
+  };
+  const rateBefore = await rateOver(BASELINE_MS);
   const attached = await profiler(pids, output);
   await sleep(SETTLING_MS);
-  const before = { served: served(), ms: performance.now(), ownNs: cpuOf(attached.pids) };
-  await sleep(WINDOW_MS);
-  const requests = served() - before.served;
-  const elapsedMs = performance.now() - before.ms;
-  const ownCpuShare = (cpuOf(attached.pids) - before.ownNs) / (elapsedMs * 1e6);
+  const ownBeforeNs = cpuOf(attached.pids);
+  const [perSecond, windowNs] = await timed(() => rateOver(WINDOW_MS));
+  const ownCpuShare = (cpuOf(attached.pids) - ownBeforeNs) / windowNs;
 
   const busyBeforeNs = cpuOf([...pids, load.pid]);
   const costs = usesBpf ? await bpfCostOf(attached.pids, () => sleep(COUNTING_MS)) : [];
@@ -53,7 +60,8 @@ async function measure({ pids, load, served }: Service, profiler: Profiler, uses
   await attached.stop();
   rmSync(output, { force: true });
   if (load.child.exitCode !== null) throw new Error(`the load ended early:\n${load.output.stderr}`);
-  return { perSecond: (1000 * requests) / elapsedMs, costs, busyNs, ownCpuShare };
+  const throughputShare = (2 * perSecond) / (rateBefore + (await rateOver(BASELINE_MS)));
+  return { throughputShare, perSecond, costs, busyNs, ownCpuShare };
 }
 
 async function compare(service: Service): Promise<void> {
@@ -74,7 +82,10 @@ async function compare(service: Service): Promise<void> {
       return [
         name,
         withSpread(rates(windows), formatCount),
-        formatPercent(median(rates(windows)), median(rates(results.none))),
+        withSpread(
+          windows.map(({ throughputShare }) => throughputShare),
+          percent,
+        ),
         bpfShares.length > 0 ? withSpread(bpfShares, percent) : '',
         percent(median(windows.map(({ ownCpuShare }) => ownCpuShare))),
         programs.map(([program, share]) => `${program} ${percent(share)}`).join(', '),

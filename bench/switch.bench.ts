@@ -1,6 +1,7 @@
 // What a profiler adds to each context switch, by the workload's own clock.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatPercent } from '../src/text/quantities';
 import { formatRatio, median, withSpread } from './support/figures';
 import { holdWorkload } from './support/held-workload';
@@ -13,6 +14,9 @@ import { printTable } from './support/table';
 const SWITCHES = 300_000;
 // perf writes 8 kB at every switch.
 const SWITCHES_UNDER_PERF = 50_000;
+
+// A profiler reads symbols in its first moments, and a lap is too short to average that away.
+const SETTLING_MS = 1200;
 
 const ring = buildWorkload('ring.c');
 const output = join(benchDirectory(), 'recording');
@@ -28,6 +32,7 @@ for (const threads of [2, 400]) {
     rmSync(output, { force: true });
     const workload = await holdWorkload(ring, [switches, threads], threads);
     const attached = await profiler([workload.pid], output);
+    await sleep(SETTLING_MS);
     const truth = await workload.release();
     await attached.stop();
     return truth;
