@@ -32,7 +32,7 @@ VERIFIED_ONCE accept_kernel_frames(struct scratch *scratch, long bytes, int cut_
   return 0;
 }
 
-// On a tracepoint the innermost frame is this program, and naming that would cost a second reading of kallsyms.
+// On a tracepoint the innermost frame is this program.
 static __always_inline void add_kernel_frames(void *context, struct scratch *scratch, bool cut_at_interrupt) {
   long bytes = bpf_get_stack(context, scratch->stack.frames, MAX_KERNEL_FRAMES * 8, 1);
   accept_kernel_frames(scratch, bytes, cut_at_interrupt);

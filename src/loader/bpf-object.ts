@@ -10,6 +10,7 @@ import {
   type ObjectHandle,
   optionStruct,
   type ProgramHandle,
+  writeAddress,
 } from '../native/libbpf';
 import { SharedMemory, SystemError } from '../native/libc';
 import { BpfHashMap, checked } from './bpf-map';
@@ -37,7 +38,17 @@ export interface ProgramStatistics {
 }
 
 /** Offsets in the kernel's `struct bpf_prog_info`. */
-const PROGRAM_INFO = { BYTES: 224, runTimeNs: 192, runCount: 200, verifiedInstructions: 216 } as const;
+const PROGRAM_INFO = {
+  BYTES: 224,
+  startCount: 104,
+  lengthCount: 108,
+  starts: 112,
+  lengths: 120,
+  runTimeNs: 192,
+  runCount: 200,
+  verifiedInstructions: 216,
+} as const;
+const MAX_FUNCTIONS_IN_PROGRAM = 256;
 /** Otherwise libbpf looks in modules for a type that the kernel lacks, which takes CAP_SYS_ADMIN. */
 const KERNEL_BTF_PATH = '/sys/kernel/btf/vmlinux';
 const TEST_RUN_OPTIONS_BYTES = 80;
@@ -137,14 +148,28 @@ export class BpfObject {
 
   statistics(): ProgramStatistics[] {
     return [...this.programs.keys()].map((name) => {
-      const info = Buffer.alloc(PROGRAM_INFO.BYTES);
-      checked(libbpf().objectInfo(this.programFd(name), info, Uint32Array.of(info.length)), `inspecting ${name}`);
+      const info = this.inspect(name, Buffer.alloc(PROGRAM_INFO.BYTES));
       return {
         name,
         verifiedInstructions: info.readUInt32LE(PROGRAM_INFO.verifiedInstructions),
         runTimeNs: readU64(info, PROGRAM_INFO.runTimeNs),
         runCount: readU64(info, PROGRAM_INFO.runCount),
       };
+    });
+  }
+
+  /** Where the programs' functions are in the kernel. Empty for a user who may not see its addresses. */
+  codeRanges(): { start: bigint; bytes: number }[] {
+    return [...this.programs.keys()].flatMap((name) => {
+      const starts = new BigUint64Array(MAX_FUNCTIONS_IN_PROGRAM);
+      const lengths = new Uint32Array(MAX_FUNCTIONS_IN_PROGRAM);
+      const info = Buffer.alloc(PROGRAM_INFO.BYTES);
+      info.writeUInt32LE(starts.length, PROGRAM_INFO.startCount);
+      info.writeUInt32LE(lengths.length, PROGRAM_INFO.lengthCount);
+      writeAddress(info, PROGRAM_INFO.starts, starts);
+      writeAddress(info, PROGRAM_INFO.lengths, lengths);
+      this.inspect(name, info);
+      return Array.from(starts.filter(Boolean), (start, index) => ({ start, bytes: lengths[index] }));
     });
   }
 
@@ -158,6 +183,11 @@ export class BpfObject {
     this.detach();
     for (const mapping of this.mappings.splice(0)) mapping.unmap();
     libbpf().close(this.handle);
+  }
+
+  private inspect(name: string, info: Buffer): Buffer {
+    checked(libbpf().objectInfo(this.programFd(name), info, Uint32Array.of(info.length)), `inspecting ${name}`);
+    return info;
   }
 
   private load(): void {

@@ -5,6 +5,9 @@ import { writeU64 } from './bytes';
 import type { RingBuffer } from './ring-buffer';
 import { type StoredTable, TableStore } from './table-store';
 
+/** Of modules and BPF programs, on any x86-64 kernel. */
+const LOADED_CODE_START = 0xa0000000;
+
 /** TypeScript's side of bpf/stacks.h, in any object that includes it. Close `tables` before the object. */
 export class StackMaps {
   readonly definitions: RingBuffer;
@@ -13,6 +16,7 @@ export class StackMaps {
   private readonly control: Buffer;
   private readonly sentIds: Buffer;
   private readonly files: BpfHashMap;
+  private readonly ownCode: readonly { readonly lowStart: number; readonly bytes: number }[];
 
   constructor(object: BpfObject) {
     this.definitions = object.ringBuffer('definitions');
@@ -21,6 +25,13 @@ export class StackMaps {
     this.sentIds = object.memory('sent_ids', SENT_SLOTS * 8);
     this.files = object.hashMap('files', 8, FileEntry.BYTES);
     this.tables = new TableStore(object.mapFd('table_chunks'));
+    this.ownCode = object.codeRanges().map(({ start, bytes }) => ({ lowStart: Number(start & 0xffffffffn), bytes }));
+  }
+
+  /** Takes the low half of an address, since all kernel code lies in the top 4 GiB. */
+  isOwnCode(lowAddress: number): boolean {
+    if (lowAddress < LOADED_CODE_START) return false;
+    return this.ownCode.some(({ lowStart, bytes }) => lowAddress >= lowStart && lowAddress < lowStart + bytes);
   }
 
   setFile(key: number, id: number, status: number, table?: StoredTable, rowCount = 0): void {

@@ -113,7 +113,7 @@ function bind(): Libbpf {
       const options = optionStruct(OPEN_OPTIONS.BYTES);
       if (btfPath) {
         btfPathBytes.write(`${btfPath}\0`);
-        options.writeBigUInt64LE(koffi.address(btfPathBytes), OPEN_OPTIONS.btfPath);
+        writeAddress(options, OPEN_OPTIONS.btfPath, btfPathBytes);
       }
       return rawOpen(path, options);
     },
@@ -166,6 +166,11 @@ export function libbpf(): Libbpf {
 /** The errno that the last native call left. */
 export function lastErrno(): number {
   return koffi.errno();
+}
+
+/** Writes where `bytes` lie. The caller keeps them alive for as long as the address is in use. */
+export function writeAddress(struct: Buffer, at: number, bytes: ArrayBufferView): void {
+  struct.writeBigUInt64LE(BigInt(koffi.address(bytes)), at);
 }
 
 /** One of libbpf's option structs: zeroed, with its own size in front. */

@@ -1,5 +1,5 @@
 import { closeSync } from 'node:fs';
-import koffi from 'koffi';
+import { writeAddress } from './libbpf';
 import { libc, syscall } from './libc';
 
 // libbpf 1.1 cannot set many uprobes at once, so these go to the kernel directly.
@@ -20,11 +20,6 @@ const LINK = {
   count: 48,
   pid: 56,
 } as const;
-
-/** Writes where `bytes` lie. The caller keeps them alive for as long as the address is in use. */
-export function writeAddress(struct: Buffer, at: number, bytes: ArrayBufferView): void {
-  struct.writeBigUInt64LE(BigInt(koffi.address(bytes)), at);
-}
 
 function linkAttributes(programFd: number, attachType: number): Buffer {
   const attributes = Buffer.alloc(LINK.BYTES);

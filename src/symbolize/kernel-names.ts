@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { errorMessage } from '../errors';
@@ -9,23 +8,17 @@ import type { KernelName } from './symbolizer';
 const BYTES_PER_TURN = 128 * 1024;
 /** Pages that are never written cost nothing, so this can be generous. */
 const MAX_BYTES = 96 * 1024 * 1024;
-/** The line after the kernel's own code. Modules and BPF programs come later. */
-const END_OF_CORE = ' _etext\n';
-/** A reading costs a tenth of a second, and ticks in the profiler's own programs keep asking for one. */
+/** A reading costs a tenth of a second, and ticks in anyone's BPF programs keep asking for one. */
 const FIRST_REREAD_PAUSE_MS = 30_000;
 const LONGEST_REREAD_PAUSE_MS = 600_000;
 
 /** Names kernel code, and keeps up with the modules and BPF programs that are loaded meanwhile. */
 export class KernelNames {
   private reading: Promise<Kallsyms>;
-  private readonly firstUse = new AbortController();
   private nextRereadMs = 0;
   private rereadPauseMs = FIRST_REREAD_PAUSE_MS;
 
-  /**
-   * Starts to read at once, as the kernel takes 50 ms or more to print its symbols. The end of the list waits for the
-   * first use, by when the profiler's own programs are in it.
-   */
+  /** Starts to read at once: the kernel takes 50 ms or more to print its symbols. */
   constructor(
     private readonly onNotice: (notice: Notice) => void,
     private readonly path = '/proc/kallsyms',
@@ -34,8 +27,6 @@ export class KernelNames {
   }
 
   async name(addresses: BigUint64Array): Promise<(KernelName | undefined)[]> {
-    const isFresh = !this.firstUse.signal.aborted;
-    this.firstUse.abort();
     let symbols = await this.reading;
     if (symbols.hidden) {
       this.onNotice({
@@ -43,7 +34,7 @@ export class KernelNames {
         fix: 'Run as root or with CAP_SYSLOG. With kernel.kptr_restrict=2, also run: sysctl kernel.kptr_restrict=1',
       });
     } else if (performance.now() >= this.nextRereadMs && addresses.some((each) => symbols.mayHaveChanged(each))) {
-      if (!isFresh) this.reading = this.read();
+      this.reading = this.read();
       symbols = await this.reading;
       this.nextRereadMs = performance.now() + this.rereadPauseMs;
       this.rereadPauseMs = Math.min(2 * this.rereadPauseMs, LONGEST_REREAD_PAUSE_MS);
@@ -64,8 +55,6 @@ export class KernelNames {
           pauseAt = length + BYTES_PER_TURN;
         }
         count = readSync(fd, text, length, Math.min(BYTES_PER_TURN, MAX_BYTES - length), null);
-        const { signal } = this.firstUse;
-        if (!signal.aborted && text.subarray(length, length + count).includes(END_OF_CORE)) await once(signal, 'abort');
       }
     } catch (error) {
       this.onNotice({ message: `Cannot read the kernel's symbols (${errorMessage(error)}).` });

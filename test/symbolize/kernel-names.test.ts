@@ -1,6 +1,5 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import type { Notice } from '../../src/profile/model';
 import { KernelNames } from '../../src/symbolize/kernel-names';
@@ -54,13 +53,6 @@ describe('kernel names', () => {
     await name(0xffffffff81000010n);
     writeFileSync(path, `${LISTING}ffffffffc0300100 t bpf_prog_fedcba9876543210_new\t[bpf]\n`);
     expect(await name(0xffffffffc0300110n)).toMatchObject({ name: 'bpf_prog_fedcba9876543210_new', module: 'bpf' });
-  });
-
-  it('reads the end of the list only at its first use', async () => {
-    const { name } = kernelNames(LISTING);
-    await sleep(50);
-    appendFileSync(path, 'ffffffffc0100100 t ext4_late\t[ext4]\n');
-    expect(await name(0xffffffffc0100110n)).toMatchObject({ name: 'ext4_late' });
   });
 
   it('says how to get addresses that are hidden', async () => {

@@ -3,7 +3,8 @@ import { errorCode, WallprofError } from '../../errors';
 import { readOptional } from '../../host/optional-files';
 import { writeU64 } from '../../loader/bytes';
 import { openPerfEvent, perfAttributes } from '../../loader/perf-event';
-import { linkPerfEvent, linkUprobes, writeAddress } from '../../native/uprobes';
+import { writeAddress } from '../../native/libbpf';
+import { linkPerfEvent, linkUprobes } from '../../native/uprobes';
 
 export interface Probe {
   readonly fileOffset: number;

@@ -113,6 +113,8 @@ export class StackReader {
     const userStart = kernelStart + 8 * bytes.readUInt16LE(at + StackRecord.kernelCount);
     let kernel = NONE;
     for (let frame = userStart - 8; frame >= kernelStart; frame -= 8) {
+      // These are never shown, and naming them would mean reading kallsyms again and again.
+      if (this.maps.isOwnCode(bytes.readUInt32LE(frame))) break;
       kernel = catalog.extend(kernel, KERNEL_SPACE, bytes.readInt32LE(frame + 4), bytes.readInt32LE(frame));
     }
     let user = NONE;
