@@ -12,7 +12,7 @@ import { interleave, timed } from './support/rounds';
 import { benchDirectory, launch, type Started, until } from './support/run';
 import { printTable } from './support/table';
 
-// A profiler reads symbols in its first moments, and what counts here is the steady state.
+// Leaves out the attach and most of the symbol reading that follows it.
 const SETTLING_MS = 2000;
 const WINDOW_MS = 1500;
 const BASELINE_MS = 750;
