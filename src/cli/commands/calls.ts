@@ -37,7 +37,8 @@ function calls(words: string[], flags: CallsFlags): Promise<void> {
 export function defineCalls(program: Command): void {
   const command = program
     .command('calls')
-    .description('Count and time every call of functions, system calls or library calls')
+    .summary('count and time every call of functions, system calls or library calls')
+    .description('Counts and times every call of functions, system calls or library calls, without ptrace.')
     .option(
       '--func <glob>',
       'functions by name, or FILE:GLOB for those of a library; may be repeated',

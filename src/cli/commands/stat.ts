@@ -25,7 +25,8 @@ function stat(words: string[], flags: StatFlags): Promise<void> {
 export function defineStat(program: Command): void {
   const command = program
     .command('stat')
-    .description('Count events, and split wall time into running, runnable and blocked')
+    .summary('count events, and split wall time into running, runnable and blocked')
+    .description('Counts events, and splits wall time into running, runnable and blocked.')
     .option(
       '-e, --event <list>',
       "count these instead of the usual ones; see 'list events'",
