@@ -1,5 +1,5 @@
 // Wakers, and blame for locks. The waker is only a lock's last holder, so each release is charged with all the
-// waiting that has built up on the lock since the release before it.
+// waiting that has built up on the lock since the release before it, less the time that it was seen to be free.
 #pragma once
 #include "amounts.h"
 #include "resources.h"
@@ -75,6 +75,24 @@ struct release {
   __u64 lock_id, debt_ns;
 };
 
+// Nobody holds a lock while the thread that was woken to take it waits for a CPU, unless another has released it since.
+static __always_inline __u64 waited_while_free_ns(struct thread *holder, __u64 lock_id, struct lock_account *account) {
+  struct handover *handover = holder ? &holder->handover : 0;
+  if (!handover || handover->lock_id != lock_id || handover->charged != account->charged ||
+      handover->resumed_ns < handover->released_ns)
+    return 0;
+  return handover->waiters * (handover->resumed_ns - handover->released_ns);
+}
+
+static __always_inline void hand_over(struct thread *holder, struct thread *next, struct lock_account *account,
+                                      struct release *release, __u64 now_ns) {
+  __u64 free_ns = waited_while_free_ns(holder, release->lock_id, account), debt_ns = collect_debt_ns(account, now_ns);
+  release->debt_ns = debt_ns > free_ns ? debt_ns - free_ns : 0;
+  // A thread that has not left its CPU yet goes straight on.
+  __u64 waiters = next->state == STATE_RUNNING ? 0 : account->waiting % (1 << WAITER_BITS);
+  next->handover = (struct handover){release->lock_id, account->charged, waiters, now_ns};
+}
+
 // A timer or a signal also ends a lock wait, and is no release. A futex is released only from the futex call.
 static __always_inline void settle_lock(struct task_struct *sleeper, struct thread *thread, struct task_struct *waker,
                                         struct release *release, __u64 now_ns) {
@@ -89,7 +107,8 @@ static __always_inline void settle_lock(struct task_struct *sleeper, struct thre
     return;
   if (!account)
     account = bpf_map_lookup_elem(&lock_accounts, &release->lock_id);
-  release->debt_ns = account ? collect_debt_ns(account, now_ns) : 0;
+  if (account)
+    hand_over(thread_of(waker), thread, account, release, now_ns);
   // A wait that began before the profiler came is in no account.
   if (!lock_id && thread->state != STATE_RUNNING)
     release->debt_ns += recorded_ns(thread->wait.start_ns, now_ns);

@@ -82,6 +82,8 @@ static __always_inline void switch_in(struct task_struct *task, struct thread *t
   if (!settings.off_cpu || !control.recording)
     return;
   leave_queue(task, thread, now_ns);
+  if (settings.locks && !thread->handover.resumed_ns)
+    thread->handover.resumed_ns = now_ns;
   if (settings.has_resume_hook)
     judge_wait(task, thread, now_ns);
   else if (thread->weight || (settings.timeline && crosses_tick(thread->wait.start_ns, now_ns)))

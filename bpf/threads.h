@@ -9,6 +9,12 @@ struct wakeup {
   __u32 thread_id, weight;
 };
 
+// The release that last woke a thread: the account as it left it, and when the thread then got a CPU.
+struct handover {
+  __u64 lock_id, charged, waiters;
+  __u64 released_ns, resumed_ns;
+};
+
 struct thread {
   __u64 since_ns;
   __u64 window_start_ns;
@@ -25,6 +31,7 @@ struct thread {
   __u64 queue, queue_throttled_ns;
   // The lock among whose waiters the thread is counted.
   __u64 lock_id, lock_created_ns;
+  struct handover handover;
   __u64 kernel_lock, kernel_lock_start_ns, kernel_lock_flags;
   struct wait_site site;
   struct boundary boundary;

@@ -133,7 +133,7 @@ class Findings {
           return `${start}.${profile.meta.hasLocks ? '' : ' Record with --locks to see who holds it.'}`;
         }
         const blamed = sumOf(lock.holderSites, (site) => site.ns);
-        const share = holder.ns < blamed * 0.9 ? ` (${percent(holder.ns, blamed)} of the wait)` : '';
+        const share = holder.ns < blamed * 0.9 ? ` (${percent(holder.ns, blamed)} of the blame)` : '';
         // Such locks are released together by a general routine, whose caller says more.
         if (isCallSite(lock))
           return `${start}, released by ${namedCalls(profile, holder.stack).slice(0, 2).join(' under ')}${share}.`;

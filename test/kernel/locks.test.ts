@@ -23,10 +23,19 @@ describeWithBpf('locks', () => {
   });
 
   it('splits the blame among holders as their own log does', async () => {
-    const { profile, truth } = await record(directory, ['--locks', '--', buildWorkload('holders.c'), 3]);
+    // These releases are sampled: it takes this long for the share's standard error to fall to one point.
+    const { profile, truth } = await record(directory, ['--locks', '--', buildWorkload('holders.c'), 12]);
     const [lock] = viewData(profile, 'locks').locks;
     const trueShare = truth.slow_update / (truth.slow_update + truth.fast_update);
     expect(Math.abs(shareOf(lock.holders, 'slow_update') - trueShare)).toBeLessThan(0.05);
+  });
+
+  it('blames nobody for the time that a woken waiter takes to get a CPU', async () => {
+    const { profile } = await record(directory, ['--locks', '--', buildWorkload('handover.c')]);
+    const [lock] = viewData(profile, 'locks').locks;
+    expect(lock.name).toBe('baton_lock');
+    expect(shareOf(lock.holders, 'keep')).toBeGreaterThan(0.9);
+    expect(lock.holders[0].ns).toBeLessThan(0.8 * lock.waitNs);
   });
 
   describe.each([
