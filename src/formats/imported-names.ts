@@ -2,8 +2,10 @@ import type { EntityBuilder } from '../profile/entities';
 import { type FunctionKind, MARKERS, NONE, type ProfileFunction } from '../profile/model';
 
 const MARKER_NAMES = new Set<string>(Object.values(MARKERS));
-const KERNEL_MODULE = /^\[(?!unknown\]|vdso|vsyscall\]|heap\]|stack|anon|JIT|uprobes\])|vmlinux[^/]*$|\.ko(\.\w+)?$/;
-const JIT_MODULE = /(^|\/)(perf-\d+\.map|jitted-\d+-\d+\.so)$|^\[JIT\]/;
+const KERNEL_MODULE =
+  /^\[(?!unknown\]|vdso|vsyscall\]|heap\]|stack|anon|JIT|jit\]|uprobes\])|vmlinux[^/]*$|\.ko(\.\w+)?$/;
+// perf writes `[JIT]`, and our own exports `[jit]`.
+const JIT_MODULE = /(^|\/)(perf-\d+\.map|jitted-\d+-\d+\.so)$|^\[(JIT|jit)\]/;
 
 /** What kind of code another profiler's name for a module stands for. */
 export function kindOfModule(path: string): FunctionKind {

@@ -38,6 +38,7 @@ describe('frames', () => {
     ['\tffffffff81aebbfe start_kernel ([kernel.kallsyms].init.text)', 'start_kernel_[k]'],
     ['\t8c3453 tcp_sendmsg (/lib/modules/6.1/build/vmlinux)', 'tcp_sendmsg_[k]'],
     ['\t9a1 __vdso_time ([vdso])', '__vdso_time'],
+    ['\t0 Service:Render ([jit])', 'Service:Render'],
     ['\t9a1 [unknown] (/usr/lib/libz.so.1)', '[libz.so.1]'],
     ['\t9a1 [unknown] ([unknown])', '[unknown]'],
     ['\t9a1 unknown (doesn_matter.so)', '[unknown]'],
