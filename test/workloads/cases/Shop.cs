@@ -7,6 +7,7 @@ using System.Globalization;
 using System.Net;
 using System.Net.Sockets;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 static class Shop {
@@ -29,6 +30,10 @@ static class Shop {
 
   [MethodImpl(MethodImplOptions.NoInlining)]
   static void ReloadCache() { for (;;) { lock (CacheLock) Thread.Sleep(40); Thread.Sleep(10); } }
+
+  // Mono's own shutdown can deadlock with a pool thread that is at work.
+  [DllImport("libc.so.6")]
+  static extern void _exit(int status);
 
   static void Timed(Action step) {
     if (!Clocks.ContainsKey(step.Method.Name)) Clocks[step.Method.Name] = new Stopwatch();
@@ -64,6 +69,6 @@ static class Shop {
     }
     foreach (var clock in Clocks)
       Console.Error.WriteLine("truth {0} {1}", clock.Key, clock.Value.Elapsed.TotalSeconds.ToString("F6", CultureInfo.InvariantCulture));
-    Environment.Exit(0);
+    _exit(0);
   }
 }
