@@ -130,7 +130,7 @@ static __always_inline void record_waking(void *context, struct task_struct *sle
   __u32 waker_id = waker_thread ? waker_thread->id : 0;
   struct pt_regs *registers = user_registers(waker);
   __u64 waker_site = waker_id && syscall_number(registers) >= 0 ? call_site_bits(registers) : 0;
-  __u32 weight = admit(this_cpu(), mix(call_site_bits(user_registers(sleeper)), ~waker_site), size_ns, now_ns, 2);
+  __u32 weight = admit(this_cpu(), mix(call_site_bits(user_registers(sleeper)), ~waker_site), size_ns, now_ns, true);
   struct scratch *scratch = weight ? scratch_for(FOR_WAKERS, waker) : 0;
   if (!scratch)
     return;
@@ -186,7 +186,7 @@ static __always_inline void end_kernel_lock(void *context, struct task_struct *t
   __u64 flags = thread->kernel_lock_flags;
   if (!control.recording || !length_ns || may_hold_map_lock())
     return;
-  __u32 weight = admit(this_cpu(), ~flags, length_ns, now_ns, 1);
+  __u32 weight = admit(this_cpu(), ~flags, length_ns, now_ns, false);
   struct scratch *scratch = weight ? scratch_for(FOR_KERNEL_LOCKS, task) : 0;
   if (!scratch)
     return;

@@ -210,7 +210,7 @@ static __always_inline int sample(void *context, enum scratch_owner owner, bool 
   if (!thread)
     return 0;
   __u64 event = bpf_get_attach_cookie(context);
-  __u32 weight = event ? admit(this_cpu(), mix(event, 0), UNIT_SIZE, bpf_ktime_get_ns(), 1) : WEIGHT_ONE;
+  __u32 weight = event ? admit(this_cpu(), mix(event, 0), UNIT_SIZE, bpf_ktime_get_ns(), false) : WEIGHT_ONE;
   struct scratch *scratch = weight ? scratch_for(owner, task) : 0;
   if (!scratch)
     return 0;

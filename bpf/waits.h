@@ -85,7 +85,11 @@ static __always_inline void judge_wait(struct task_struct *task, struct thread *
   struct cpu_state *cpu = this_cpu();
   if (!cpu)
     return;
-  thread->weight = admit(cpu, wait_stratum(task, thread), now_ns - thread->wait.start_ns, now_ns, 1);
+  // A wake-up that was sure to be kept has paid for this stack too.
+  if (settings.locks && thread->wakeup.weight == WEIGHT_ONE)
+    thread->weight = WEIGHT_ONE;
+  else
+    thread->weight = admit(cpu, wait_stratum(task, thread), now_ns - thread->wait.start_ns, now_ns, false);
   bool on_timeline = settings.timeline && crosses_tick(thread->wait.start_ns, now_ns);
   if (thread->weight || (settings.locks && thread->wakeup.weight) || (on_timeline && admit_extra(cpu))) {
     thread->wants_stack = true;
@@ -98,7 +102,7 @@ static __always_inline void judge_wait(struct task_struct *task, struct thread *
 // With no hook in the resumed thread, the stack has to be taken as the wait begins, whatever its length will be.
 static __always_inline void capture_before_wait(void *context, struct task_struct *task, struct thread *thread,
                                                 __u64 now_ns) {
-  thread->weight = admit(this_cpu(), wait_stratum(task, thread), UNIT_SIZE, now_ns, 1);
+  thread->weight = admit(this_cpu(), wait_stratum(task, thread), UNIT_SIZE, now_ns, false);
   thread->site = (struct wait_site){};
   struct scratch *scratch = thread->weight ? scratch_for(FOR_SWITCHES, task) : 0;
   if (scratch)

@@ -75,6 +75,19 @@ describeWithBpf("accuracy against a workload's own clock", () => {
     expect(switches).toBeGreaterThan(200_000);
   });
 
+  it('keeps the long waits when short ones at a hundred call sites use up the budget', async () => {
+    const { profile, truth } = await record(directory, ['--off-cpu', '--', buildWorkload('many-sites.c'), 3]);
+    const rows = rowsOf(profile);
+    for (const name of ['fetch', 'store']) {
+      expectWithin(
+        secondsOf(rows, (row) => row.stack.includes(name)),
+        truth[name],
+        0.03,
+        name,
+      );
+    }
+  });
+
   it('accounts for every thread of a running process, one that never wakes too', async () => {
     await whileRunning(buildWorkload('phases.c'), [60], async ({ pid }) => {
       const { profile } = await record(directory, ['--off-cpu', '-d', 1, '-p', pid]);
