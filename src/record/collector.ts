@@ -56,12 +56,7 @@ export class Collector {
 
   /** Empties the ring buffers. Returns whether a thread has exited. */
   poll(): boolean {
-    let sawExit = false;
-    this.programs.exits.drain((bytes, at) => {
-      sawExit = true;
-      this.book.noteExit(readThreadRecord(bytes, at));
-    });
-    if (this.timeline) this.programs.intervals.drain(this.timeline.addRecord);
+    const sawExit = this.drainThreadEvents();
     this.reader.drain();
     return sawExit;
   }
@@ -93,6 +88,7 @@ export class Collector {
     if (!isAfterEnd) this.ledger.add(startNs, Math.max(startNs, Math.min(endNs, targetEndNs ?? endNs)), window.rows);
     this.timeline?.closeWindow({ startNs, endNs }, threads, this.sites);
     this.standoffs.update(this.book, endNs);
+    // Only once: raw stacks go on coming until the event loop has had a turn to load their table.
     this.reader.drain();
     this.windowStartNs = pause ? undefined : endNs;
     this.waitingAtEnd = [...threads.values()].flatMap(({ atEnd }) =>
@@ -135,10 +131,20 @@ export class Collector {
     this.programs.drainAmounts(() => {});
   }
 
+  private drainThreadEvents(): boolean {
+    let sawExit = false;
+    this.programs.exits.drain((bytes, at) => {
+      sawExit = true;
+      this.book.noteExit(readThreadRecord(bytes, at));
+    });
+    if (this.timeline) this.programs.intervals.drain(this.timeline.addRecord);
+    return sawExit;
+  }
+
   private sweep(mode: number): ThreadReport[] {
     const bytes = this.programs.sweep(mode);
     // A thread that the sweep missed has exited, and its report is there by now.
-    this.poll();
+    this.drainThreadEvents();
     return Array.from({ length: bytes.length / ThreadRecord.BYTES }, (_, index) =>
       readThreadRecord(bytes, index * ThreadRecord.BYTES),
     );
