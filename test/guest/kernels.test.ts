@@ -107,6 +107,11 @@ describe.each(['6.1', '6.12'])('Linux %s', (kernel) => {
       expect(seconds(/bpf_prog_|bpf_trace_run|kprobe_/), "the profiler's own frames").toBe(0);
     });
 
+    it('has the whole stack of a program that sleeps as soon as it has started', async () => {
+      const seconds = await secondsIn(step);
+      expectWithin(0.2, seconds(/^sleep;.*;__libc_start_call_main;.*nanosleep/), 3, 'the pause');
+    });
+
     it('tells running from runnable', async () => {
       const { truth } = outputOf(step);
       const { threads } = await view(step, 'threads');
