@@ -70,6 +70,8 @@ int main(int argc, char **argv) {
   socklen_t length = sizeof address;
   long child = fork();
   if (child == 0) return pthread_setname_np(pthread_self(), "stopped_child"), stop_self(), 0;
+  // Its SIGCHLD would wake some other thread if it came while pthread_create has signals blocked.
+  check(waitpid(child, 0, WUNTRACED) == child);
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   listener = socket(AF_INET, SOCK_STREAM, 0);
   check(!chdir(argv[2]) && !pipe(channel) && !sem_init(&tickets, 0, 0) && !bind(listener, (void *)&address, length));
