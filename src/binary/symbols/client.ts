@@ -9,6 +9,7 @@ import type { RuntimeAnswers, RuntimeQuestions, RuntimeTarget } from './runtime-
 import type {
   CodeName,
   FileOutline,
+  KernelExtents,
   KernelName,
   LoadedFile,
   MappedFile,
@@ -116,6 +117,10 @@ class SymbolizerClient implements Symbolizer {
     if (addresses.length === 0) return [];
     const names = await this.askUrgently({ method: 'nameKernelCode', args: [addresses.slice()] }, '/proc/kallsyms');
     return names ?? Array.from(addresses, () => undefined);
+  }
+
+  kernelExtents(): Promise<KernelExtents | undefined> {
+    return this.askUrgently({ method: 'kernelExtents', args: [] }, '/proc/kallsyms');
   }
 
   async nameJitCode(process: TargetProcess, addresses: readonly number[]): Promise<(SourceFunction | undefined)[]> {

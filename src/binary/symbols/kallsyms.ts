@@ -1,6 +1,6 @@
 import { lastAtOrBefore } from '../../base/search';
 import { withoutCloneSuffix } from './short-name';
-import type { KernelName } from './symbolizer';
+import type { KernelExtents, KernelName } from './symbolizer';
 
 const NEWLINE = 10;
 const TYPE_COLUMN = 17;
@@ -61,11 +61,25 @@ export class Kallsyms {
   /** Whether code loaded after this reading could be at the address: it is in neither the kernel nor a module. */
   mayHaveChanged(address: bigint): boolean {
     const low = lowHalf(address);
-    if (low < 0 || (low >= this.core[0] && low < this.core[1])) return false;
-    const index = lastAtOrBefore(this.addresses, low);
-    if (index < 0 || index + 1 === this.addresses.length) return true;
+    return low >= 0 && !this.isSettled(lastAtOrBefore(this.addresses, low));
+  }
+
+  /** The stretches in which `find` has one answer, and will have. */
+  extents(): KernelExtents {
+    const { addresses } = this;
+    const ends = addresses.map((start, index) =>
+      this.isSettled(index) ? Math.min(addresses[index + 1], start + MAX_FUNCTION_BYTES) : start,
+    );
+    return { starts: addresses.slice(), ends };
+  }
+
+  /** Whether all that lies between a symbol and the next belongs to the kernel, or to one module. */
+  private isSettled(index: number): boolean {
+    const { addresses, core } = this;
+    if (index < 0 || index + 1 === addresses.length) return false;
+    if (addresses[index] >= core[0] && addresses[index] < core[1]) return true;
     const { module } = this.line(index);
-    return module === '' || module === 'bpf' || module.startsWith('__') || module !== this.line(index + 1).module;
+    return module !== '' && module !== 'bpf' && !module.startsWith('__') && module === this.line(index + 1).module;
   }
 
   /** The kernel's own symbols come first and in order. Those of modules and BPF programs follow in any. */

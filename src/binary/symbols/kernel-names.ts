@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { errorMessage } from '../../base/errors';
 import type { Notice } from '../../base/notices';
 import { Kallsyms } from './kallsyms';
-import type { KernelName } from './symbolizer';
+import type { KernelExtents, KernelName } from './symbolizer';
 
 const BYTES_PER_TURN = 128 * 1024;
 /** Pages that are never written cost nothing, so this can be generous. */
@@ -14,6 +14,8 @@ const LONGEST_REREAD_PAUSE_MS = 600_000;
 
 /** Names kernel code, and keeps up with the modules and BPF programs that are loaded meanwhile. */
 export class KernelNames {
+  /** Each reading overwrites the last, so only one call may be under way at a time. */
+  private readonly text = Buffer.allocUnsafeSlow(MAX_BYTES);
   private reading: Promise<Kallsyms>;
   private nextRereadMs = 0;
   private rereadPauseMs = FIRST_REREAD_PAUSE_MS;
@@ -42,9 +44,13 @@ export class KernelNames {
     return Array.from(addresses, (address) => symbols.find(address));
   }
 
+  async extents(): Promise<KernelExtents> {
+    return (await this.reading).extents();
+  }
+
   /** Reads in slices, so that a request for an unwind table does not wait for it. */
   private async read(): Promise<Kallsyms> {
-    const text = Buffer.allocUnsafeSlow(MAX_BYTES);
+    const { text } = this;
     let length = 0;
     let fd: number | undefined;
     try {

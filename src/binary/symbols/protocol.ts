@@ -3,7 +3,7 @@ import type { UnwindTable } from '../unwind/table-format';
 import type { TargetProcess } from './opener/protocol';
 import type { ProbeSites } from './probes/probe-sites';
 import type { FileRuntime, RuntimeAnswers, RuntimeQuestions, RuntimeTarget } from './runtime-protocol';
-import type { CodeName, FileOutline, KernelName, ReplacedCode, SourceFunction } from './symbolizer';
+import type { CodeName, FileOutline, KernelExtents, KernelName, ReplacedCode, SourceFunction } from './symbolizer';
 
 /** Every request carries all that is known of its file, so a restarted child has nothing to catch up on. */
 export interface FileReference {
@@ -30,6 +30,7 @@ export interface SymbolService {
   findSites(file: FileReference, question: keyof ProbeSites, args: readonly unknown[]): Promise<unknown>;
   nameData(file: FileReference, mappingFileOffset: number, distance: number): Promise<string | undefined>;
   nameKernelCode(addresses: BigUint64Array): Promise<(KernelName | undefined)[]>;
+  kernelExtents(): Promise<KernelExtents>;
   nameJitCode(process: TargetProcess, addresses: readonly number[]): Promise<(SourceFunction | undefined)[]>;
   replacedJitCode(): Promise<ReplacedCode[]>;
   unfinishedDownloads(): Promise<string[]>;

@@ -10,7 +10,7 @@ import type { ProbeSites } from './probes/probe-sites';
 import type { AddedFile, FileReference, SymbolService } from './protocol';
 import type { RuntimeAnswers, RuntimeQuestions, RuntimeTarget } from './runtime-protocol';
 import { type ServiceContext, ServiceFile } from './service-file';
-import type { CodeName, FileOutline, KernelName, ReplacedCode, SourceFunction } from './symbolizer';
+import type { CodeName, FileOutline, KernelExtents, KernelName, ReplacedCode, SourceFunction } from './symbolizer';
 import { TargetMemories } from './target-memories';
 import { buildIdOf, functionTableOf } from './toolchain';
 import { unnamedCode } from './unnamed-code';
@@ -96,6 +96,10 @@ export class Service implements SymbolService {
 
   nameKernelCode(addresses: BigUint64Array): Promise<(KernelName | undefined)[]> {
     return this.kernel.name(addresses);
+  }
+
+  kernelExtents(): Promise<KernelExtents> {
+    return this.kernel.extents();
   }
 
   async nameJitCode(process: TargetProcess, addresses: readonly number[]): Promise<(SourceFunction | undefined)[]> {

@@ -27,6 +27,7 @@ export interface Symbolizer {
   nameCode(fileId: number, fileOffsets: readonly number[]): Promise<CodeName[]>;
   /** Undefined where kallsyms has no answer. */
   nameKernelCode(addresses: BigUint64Array): Promise<(KernelName | undefined)[]>;
+  kernelExtents(): Promise<KernelExtents | undefined>;
   /** Reads what the process's perf map has gained. Undefined where it has no name yet: ask again later. */
   nameJitCode(process: TargetProcess, addresses: readonly number[]): Promise<(SourceFunction | undefined)[]>;
   /** Addresses that `nameJitCode` has named, and at which a runtime has put another function since. */
@@ -90,6 +91,12 @@ export interface CodeName {
   readonly functions: readonly SourceFunction[];
   /** No symbol covers the code, so its one function is called `libfoo.so+0x1a2b`, after where it starts. */
   readonly unnamed: boolean;
+}
+
+/** Where the kernel's functions lie, in ascending order, as the low halves of addresses in the top 4 GiB. */
+export interface KernelExtents {
+  readonly starts: Uint32Array;
+  readonly ends: Uint32Array;
 }
 
 export interface KernelName {

@@ -106,6 +106,9 @@ export class WindowCollector {
     }
     const threads = this.book.closeWindow(this.sweep(this.wants.offCpu ? SWEEP_STACKS : SWEEP_TOTALS), endNs);
     if (pause) programs.setRecording(false);
+    // Before the amounts, so that stacks that are alike share a row. Only once: raw stacks go on coming until the event
+    // loop has had a turn to load their table.
+    this.reader.drain();
     const window = new WindowRows(this.sites, { startNs, endNs });
     programs.drainAmounts(window.addAmount);
     window.reconcile(threads, this.briefThreads);
@@ -117,8 +120,6 @@ export class WindowCollector {
     this.timeline?.closeWindow({ startNs, endNs }, threads, this.sites);
     this.requests.closeWindow(this.ledger.windows);
     this.standoffs.update(this.book, endNs);
-    // Only once: raw stacks go on coming until the event loop has had a turn to load their table.
-    this.reader.drain();
     this.windowStartNs = pause ? undefined : endNs;
     this.waitingAtEnd = [...threads.values()].flatMap(({ atEnd }) =>
       atEnd && atEnd.state !== STATE_RUNNING ? [atEnd] : [],
@@ -171,11 +172,6 @@ export class WindowCollector {
     ledger.renumber([SITE, WAKER_SITE], (site) => (site === NONE ? NONE : kept[site]));
     this.briefThreads.clear();
     return true;
-  }
-
-  /** Spares the rows that would add up in a profile anyway. A list that has been replaced since is ignored. */
-  mergeNamesakes(sites: WaitSites, firstNamesake: (site: number) => number): void {
-    if (sites === this.sites) this.ledger.renumber([SITE], firstNamesake);
   }
 
   /** Forgets the windows that have been closed. */

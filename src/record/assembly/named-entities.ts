@@ -1,4 +1,3 @@
-import { entryOf } from '../../aggregate/rows/memo';
 import { IndexMemo } from '../../base/index-memo';
 import type { Symbolizer } from '../../binary/symbols/symbolizer';
 import { AMOUNT_BLOCKED, AMOUNT_PREEMPTED, AMOUNT_THROTTLED, AMOUNT_TICK } from '../../loader/abi';
@@ -26,8 +25,6 @@ export class NamedEntities {
   private readonly tickStacks = new IndexMemo();
   private readonly interruptStacks = new IndexMemo();
   private readonly kernelLocks = new IndexMemo();
-  private readonly firstNamesakes = new IndexMemo();
-  private readonly firstTickSites = new Map<string, number>();
   private readonly waits: number[] = [];
   private strangers = new IndexMemo();
   private readonly threads = new Map<number, number>();
@@ -63,18 +60,8 @@ export class NamedEntities {
     if (known !== undefined) return known;
     const definition = this.reader.stack(this.sites.stackId(site));
     const stack = definition?.isInProfiler ? this.entities.markerStack(MARKERS.profiler) : this.stack(site, 'running');
-    if (definition && this.sites.resourceId(site) === 0) {
-      const key = `${stack} ${definition.user} ${definition.flags}`;
-      this.firstNamesakes.set(
-        site,
-        entryOf(this.firstTickSites, key, () => site),
-      );
-    }
     return this.tickStacks.set(site, stack);
   }
-
-  /** Kernel frames are named by function alone, so ticks at ever new addresses fall in stacks that are known already. */
-  readonly firstNamesake = (site: number): number => (site === NONE ? NONE : (this.firstNamesakes.get(site) ?? site));
 
   stack(site: number, kernelPart: KernelPart): number {
     if (site === NONE) return this.entities.markerStack(MARKERS.unsampled);

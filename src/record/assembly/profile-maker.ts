@@ -163,11 +163,6 @@ export class ProfileMaker {
     return builder.build(meta, options.offCpu ? 'wall' : (options.events[0]?.name ?? 'cpu'));
   }
 
-  /** For each site of the last profile's list, the first that differs from it only in addresses that are never shown. */
-  get namesakes(): Pick<NamedEntities, 'sites' | 'firstNamesake'> | undefined {
-    return this.shown;
-  }
-
   /** Lets go of what only earlier collections needed. Not while `make` is running. */
   async beginGeneration(): Promise<void> {
     await this.naming;

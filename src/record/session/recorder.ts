@@ -12,6 +12,7 @@ import type { Profile, ProfileMeta } from '../../profile/model';
 import { requireProfilingHost } from '../../system/host/preflight';
 import { openContainerDirectory } from '../../system/target/containers/directory';
 import type { CommandProcesses } from '../../system/target/end-command';
+import { MAX_SITES } from '../accounts/stack-budget';
 import { type CollectedWindows, WindowCollector } from '../accounts/window-collector';
 import { ProfileMaker } from '../assembly/profile-maker';
 import { EarlyConnections } from '../requests/early-connections';
@@ -31,6 +32,7 @@ const SCOPE_REFRESH_MS = 1000;
 /** Ending a window takes time for each thread in it, and nothing is drained meanwhile. */
 const MAX_EXITS_IN_WINDOW = 1000;
 const MAX_INTERPRETED_ROWS = 10_000;
+const MAX_STACK_IDS = 3 * MAX_SITES;
 const GENERATION_MS = 60_000;
 /** How long the last switch of a command may come after its parent has heard of its exit. */
 const EXIT_REPORT_MS = 200;
@@ -184,10 +186,7 @@ export class Recorder {
     const tasks = this.tasks.collect();
     return this.inTurn(async () => {
       await nextTurn();
-      const profile = await this.maker.make(collection, tasks, details, isLast, signal);
-      const { namesakes } = this.maker;
-      if (namesakes && !isLast) this.collector.mergeNamesakes(namesakes.sites, namesakes.firstNamesake);
-      return profile;
+      return this.maker.make(collection, tasks, details, isLast, signal);
     });
   }
 
@@ -285,7 +284,7 @@ export class Recorder {
     this.collector.closeWindow();
     this.earlyConnections.noteWindowEnd();
     if (this.isRecording) this.tasks.update(true);
-    if (this.collector.mergeLightStacks()) this.freeMergedStacks();
+    if (this.collector.mergeLightStacks() || this.hasGatheredIds()) this.freeMergedStacks();
     this.reader.noteWindow(this.collector.book.livingThreads);
     this.watchEventLoops();
     this.nextWindowMs = startMs + this.cadence.windowMs(this.collector.recordedNs / 1e6, performance.now() - startMs);
@@ -328,7 +327,17 @@ export class Recorder {
     return this.collector.collection();
   }
 
+  /** Many of the kernel's ids stand for one stack. Those that are needed again are sent again. */
+  private hasGatheredIds(): boolean {
+    return this.reader.catalog.stacks.idCount > MAX_STACK_IDS && this.isGenerationOver();
+  }
+
+  private isGenerationOver(): boolean {
+    return performance.now() - this.generationStartMs > GENERATION_MS;
+  }
+
   private freeMergedStacks(): void {
+    this.generationStartMs = performance.now();
     this.inTurn(() => {
       this.maker.touch(this.collector.collection());
       return this.maker.beginGeneration();
@@ -342,7 +351,7 @@ export class Recorder {
     this.losses.reset();
     this.cost.reset();
     this.inTurn(async () => this.notices.trim());
-    if (performance.now() - this.generationStartMs > GENERATION_MS) {
+    if (this.isGenerationOver()) {
       this.generationStartMs = performance.now();
       this.inTurn(() => this.maker.beginGeneration());
     }

@@ -27,6 +27,7 @@ import { codeFileAmong } from '../../system/target/command-title';
 import { AddressStacks, KERNEL_SPACE } from './address-stacks';
 import { FileRegistry } from './file-registry';
 import { type PlacedFrame, readPlacedFrames, readUserPath } from './frame-words';
+import { KernelFunctions } from './kernel-functions';
 import { RawStacks } from './raw-stacks';
 import { Roots } from './roots';
 import { RuntimeLocks } from './runtime-locks';
@@ -55,6 +56,7 @@ export class StackReader {
   private readonly successors = new Map<number, number>();
   private nextOwnStackId = FIRST_OWN_STACK_ID;
   private readonly rawStacks: RawStacks;
+  private readonly kernelFunctions: KernelFunctions;
 
   constructor(
     private readonly maps: StackMaps,
@@ -65,6 +67,7 @@ export class StackReader {
     this.files = new FileRegistry(maps, this.roots, symbolizer, onNotice);
     this.runtimes = new RuntimeProcesses(maps, this.files, symbolizer, onNotice);
     this.rawStacks = new RawStacks(this.files, this.runtimes, maxUserFrames);
+    this.kernelFunctions = new KernelFunctions(symbolizer);
   }
 
   /** Call often: a file must be opened while its process lives. */
@@ -126,7 +129,7 @@ export class StackReader {
   }
 
   /** The kernel knows a stack by its addresses. This is the id for the functions that those hold now. */
-  readonly currentId = (id: number): number => this.successors.get(id) ?? id;
+  readonly currentId = (id: number): number => this.catalog.stacks.firstLike(this.successors.get(id) ?? id);
 
   /** Time that has been counted keeps the old functions, and later time goes to whatever is at their addresses now. */
   replaceJitCode(locations: readonly number[]): void {
@@ -202,10 +205,12 @@ export class StackReader {
     let kernel = NONE;
     let isInProfiler = false;
     for (let frame = userStart - 8; frame >= kernelStart; frame -= 8) {
+      const low = readU32(bytes, frame);
       // These are never shown, and naming them would mean reading kallsyms again and again.
-      isInProfiler = this.maps.isOwnCode(readU32(bytes, frame));
+      isInProfiler = this.maps.isOwnCode(low);
       if (isInProfiler) break;
-      kernel = catalog.extend(kernel, KERNEL_SPACE, readU32(bytes, frame + 4) | 0, readU32(bytes, frame) | 0);
+      const high = readU32(bytes, frame + 4) | 0;
+      kernel = catalog.extend(kernel, KERNEL_SPACE, high, this.kernelFunctions.standIn(high, low | 0));
     }
     const userWords = bytes.readUInt16LE(at + StackRecord.userWords);
     const user = readUserPath(catalog, bytes, userStart, userWords, jitSpace);

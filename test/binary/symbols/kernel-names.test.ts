@@ -1,8 +1,10 @@
 import { openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import type { Notice } from '../../../src/base/notices';
 import { KernelNames } from '../../../src/binary/symbols/kernel-names';
+import { KernelFunctions } from '../../../src/record/stacks/kernel-functions';
 import { describeWithBpf } from '../../support/bpf';
 import { scratchDirectory } from '../../support/programs';
 import { testSymbolizer } from '../../support/symbolizer';
@@ -32,7 +34,7 @@ function kernelNames(listing: string) {
     (notice) => notices.push(notice),
     async () => openSync(path, 'r'),
   );
-  return { notices, name: async (address: bigint) => (await names.name(BigUint64Array.of(address)))[0] };
+  return { names, notices, name: async (address: bigint) => (await names.name(BigUint64Array.of(address)))[0] };
 }
 
 describe('kernel names', () => {
@@ -56,6 +58,22 @@ describe('kernel names', () => {
     await name(0xffffffff81000010n);
     writeFileSync(path, `${LISTING}ffffffffc0300100 t bpf_prog_fedcba9876543210_new\t[bpf]\n`);
     expect(await name(0xffffffffc0300110n)).toMatchObject({ name: 'bpf_prog_fedcba9876543210_new', module: 'bpf' });
+  });
+
+  it('lets one address stand for a function, and never for code that has another name or may get one', async () => {
+    const { names, name } = kernelNames(LISTING);
+    const extents = names.extents();
+    const functions = new KernelFunctions({ kernelExtents: () => extents });
+    while (functions.standIn(-1, 0x81000020 | 0) === (0x81000020 | 0)) await nextTurn();
+    const standIn = (low: number) => functions.standIn(-1, low | 0) >>> 0;
+
+    expect([0x81000101, 0x81000180, 0x81000200].map(standIn)).toEqual([0x81000101, 0x81000101, 0x81000101]);
+    expect(standIn(0xc0100110)).toBe(0xc0100001);
+    for (const unsettled of [0x81000510, 0xc0100210, 0xc0300110]) expect(standIn(unsettled)).toBe(unsettled);
+    expect(functions.standIn(0x7fff, 0x81000180 | 0) >>> 0).toBe(0x81000180);
+    const nameOfFrame = (low: number) => name(0xffffffff00000000n + BigInt(low - 1));
+    for (let low = 0x81000000; low < 0x81000600; low++)
+      expect(await nameOfFrame(standIn(low))).toEqual(await nameOfFrame(low));
   });
 
   it('says how to get addresses that are hidden', async () => {
