@@ -173,7 +173,9 @@ export class ProfileMaker {
       this.jitProcesses.delete(processId);
     }
     this.reader.beginGeneration();
+    const earlier = this.names;
     this.names = this.newNames();
+    this.names.inherit(earlier);
     this.shown = undefined;
     await this.doubtContainers();
   }

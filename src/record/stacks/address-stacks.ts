@@ -78,6 +78,12 @@ export class AddressStacks {
     return { type, address: high * TWO_TO_32 + low, check, position };
   }
 
+  /** The location here that has the same space and address as one of another catalog, or `NONE`. */
+  locationLike(other: AddressStacks, location: number): number {
+    this.locations.key.set(other.locations.keys.map((column) => column[location]));
+    return this.locations.lookUp();
+  }
+
   spaceOf(location: number): number {
     return this.locations.keys[0][location];
   }

@@ -42,6 +42,8 @@ export class LocationNames {
   private readonly namedJitCode = new Map<number, Map<number, number>>();
   private seenCount = 0;
   private running: Promise<void> = Promise.resolve();
+  /** The last generation's, which spare the reader the same questions every minute. */
+  private earlier: LocationNames | undefined;
 
   constructor(
     readonly catalog: AddressStacks,
@@ -49,6 +51,11 @@ export class LocationNames {
     private readonly symbolizer: Symbolizer,
     private readonly describeProcess: (origin: Origin) => TargetProcess,
   ) {}
+
+  inherit(earlier: LocationNames): void {
+    earlier.earlier = undefined;
+    this.earlier = earlier;
+  }
 
   of(location: number): LocationName {
     return this.names[location] ?? this.madeUpName(location);
@@ -68,6 +75,7 @@ export class LocationNames {
 
   /** Asks again for a file's names at the next update. */
   renameFile(fileId: number): void {
+    this.earlier = undefined;
     for (let location = 0; location < this.seenCount; location++) {
       if (this.catalog.spaceOf(location) === fileId) this.enqueue(location);
     }
@@ -82,7 +90,11 @@ export class LocationNames {
 
   private async nameWaiting(lastChance: boolean, isWanted: (space: number) => boolean): Promise<void> {
     await this.noteReplacedJitCode();
-    while (this.seenCount < this.catalog.locations.length) this.enqueue(this.seenCount++);
+    for (; this.seenCount < this.catalog.locations.length; this.seenCount++) {
+      const inherited = this.earlier?.nameInFile(this.catalog, this.seenCount);
+      if (inherited) this.set(this.seenCount, inherited);
+      else this.enqueue(this.seenCount);
+    }
     const ready = [...this.waiting].filter(
       ([space]) => isWanted(space) && this.reader.files.get(space)?.status !== FILE_PENDING,
     );
@@ -107,6 +119,14 @@ export class LocationNames {
     if (locations.length === 0) return;
     closeAccounts();
     this.reader.replaceJitCode(locations);
+  }
+
+  /** For a location of another catalog. Undefined unless the reader has had its last word on that code. */
+  private nameInFile(other: AddressStacks, location: number): LocationName | undefined {
+    const space = other.spaceOf(location);
+    if (space <= KERNEL_SPACE || this.waiting.has(space)) return undefined;
+    const name = this.names[this.catalog.locationLike(other, location)];
+    return name?.unnamed ? undefined : name;
   }
 
   private set(location: number, name: LocationName): void {
