@@ -129,12 +129,14 @@ static __always_inline void record_waking(void *context, struct task_struct *sle
   __u32 waker_id = waker_thread ? waker_thread->id : 0;
   struct pt_regs *registers = user_registers(waker);
   __u64 waker_site = waker_id && syscall_number(registers) >= 0 ? call_site_bits(registers) : 0;
-  __u32 weight = admit(this_cpu(), mix(call_site_bits(user_registers(sleeper)), ~waker_site), size_ns, now_ns, true);
+  bool may_be_interrupt = may_be_in_interrupt(context, waker);
+  // A timer's or a device's stack is much the same whomever it wakes, so no sleeper gets a share of the budget for it.
+  __u64 sleeper_site = may_be_interrupt && !waker_id ? 0 : call_site_bits(user_registers(sleeper));
+  __u32 weight = admit(this_cpu(), mix(sleeper_site, ~waker_site), size_ns, now_ns, true);
   struct scratch *scratch = rarely(weight) ? scratch_for(FOR_WAKERS, waker) : 0;
   if (!scratch)
     return;
   begin_stack(scratch);
-  bool may_be_interrupt = may_be_in_interrupt(context, waker);
   add_kernel_frames(context, scratch, may_be_interrupt);
   // Where kallsyms hides the interrupts' code, what may be one is taken for one.
   if (may_be_interrupt && !settings.interrupt_entry_bytes[0])
