@@ -20,6 +20,11 @@ function collectGarbage(): void {
   trimFreedMemory();
 }
 
+function heldBytes(): number {
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  return used_heap_size + external_memory;
+}
+
 /** Keeps this process small, and returns a function to call after each piece of work. */
 export function keepHeapSmall(): () => void {
   returnFreedMemory();
@@ -44,9 +49,9 @@ export function keepBusyHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--heap-growing-percent=30');
   setFlagsFromString('--optimize-for-size');
-  let leastBytes = getHeapStatistics().external_memory;
+  let leastBytes = heldBytes();
   setInterval(() => {
-    const bytes = getHeapStatistics().external_memory;
+    const bytes = heldBytes();
     leastBytes = Math.min(leastBytes, bytes);
     if (bytes < leastBytes + GROWTH_WORTH_COLLECTING_BYTES) return;
     collectGarbage();
