@@ -1,12 +1,12 @@
 /** Says what a profile's waits mean. It runs whenever one is made or read, so a better rule mends old recordings too. */
 
+import { IndexMemo } from '../../base/index-memo';
 import { ProfileBuilder } from '../../profile/builder';
 import type { EntityBuilder } from '../../profile/entities';
 import { NONE, type Profile, type Wait } from '../../profile/model';
 import { classOfSyscall } from '../../profile/syscall-classes';
 import { columnsOf, layoutOf, TABLE_NAMES, type TableName } from '../../profile/tables';
 import { onFirstUse } from '../../profile/translation';
-import { entryOf } from '../rows/memo';
 import { findEarlyRequests } from './early-requests';
 import { LockNames } from './lock-names';
 import { LockTables } from './lock-tables';
@@ -44,7 +44,7 @@ function waitFinder(places: Places, lockNames: LockNames, entities: EntityBuilde
   findUsedAsSignals(places);
   const judge = judgeAll(places);
   const taskJudgements = judgeTasks(places);
-  const waits = new Map<Place, number>();
+  const waits = new IndexMemo();
   // Most places differ from the last one with the same reading only in their thread or their stack.
   const latest = new Map<Reading, { evidence: WaitSite['evidence']; why: string; lock: number; wait: number }>();
   const describe = (place: Place): number => {
@@ -65,7 +65,7 @@ function waitFinder(places: Places, lockNames: LockNames, entities: EntityBuilde
     latest.set(reading, { evidence, why: judgement.why, lock, wait });
     return wait;
   };
-  return (place) => entryOf(waits, place, () => describe(place));
+  return (place) => waits.get(place.index) ?? waits.set(place.index, describe(place));
 }
 
 /** Replaces the waits of the rows that have evidence, and the locks, holders and deadlocks that follow from them. */

@@ -23,6 +23,8 @@ export interface WaitSite {
 
 /** One thread's waits at one site. */
 export interface Place {
+  /** In `Places.all`. */
+  readonly index: number;
   readonly thread: number;
   readonly site: WaitSite;
   blockedNs: number;
@@ -50,12 +52,16 @@ export class Places {
   readonly lifeNs: Float64Array;
   readonly runningNs: Float64Array;
   private readonly followed = new Map<number, Followed>();
-  private readonly placeRows = new RowStore(3, 0);
-  private readonly siteRows = new RowStore(2, 0);
-  private readonly sites: WaitSite[] = [];
+  /** By stack plus one: the index of its first place, plus one. Most stacks have no other, and need no hash table. */
+  private readonly firstPlaces: Int32Array;
+  private readonly otherPlaceRows = new RowStore(3, 0);
+  private readonly otherPlaces: Place[] = [];
+  private readonly otherSiteRows = new RowStore(2, 0);
+  private readonly otherSites: WaitSite[] = [];
 
   constructor(readonly profile: Profile) {
     const { samples, latencies } = profile;
+    this.firstPlaces = new Int32Array(profile.stacks.length + 1);
     this.lifeNs = new Float64Array(profile.threads.length);
     this.runningNs = new Float64Array(profile.threads.length);
     const times = sampleTimes(profile);
@@ -79,23 +85,22 @@ export class Places {
 
   /** `undefined` for a row with no evidence. */
   at(rows: Record<'thread' | 'stack' | 'evidence', Int32Array>, row: number): Place | undefined {
-    if (rows.evidence[row] === NONE) return undefined;
-    const { key } = this.placeRows;
-    key[0] = rows.thread[row];
-    key[1] = rows.stack[row];
-    key[2] = rows.evidence[row];
-    const index = this.placeRows.find();
-    this.all[index] ??= {
-      thread: rows.thread[row],
-      site: this.siteAt(rows.stack[row], rows.evidence[row]),
-      blockedNs: 0,
-      count: 0,
-      longestNs: 0,
-      wakers: undefined,
-      onPathsNs: 0,
-      isInEarlyRequest: false,
-    };
-    return this.all[index];
+    const thread = rows.thread[row];
+    const stack = rows.stack[row];
+    const evidence = rows.evidence[row];
+    if (evidence === NONE) return undefined;
+    if (this.firstPlaces[stack + 1] === 0)
+      this.firstPlaces[stack + 1] = this.add(thread, this.newSite(stack, evidence)).index + 1;
+    const first = this.all[this.firstPlaces[stack + 1] - 1];
+    const isFirstSite = first.site.evidence === this.profile.evidence[evidence];
+    if (isFirstSite && first.thread === thread) return first;
+    const { key } = this.otherPlaceRows;
+    key[0] = thread;
+    key[1] = stack;
+    key[2] = evidence;
+    const other = this.otherPlaceRows.find();
+    this.otherPlaces[other] ??= this.add(thread, isFirstSite ? first.site : this.otherSite(stack, evidence));
+    return this.otherPlaces[other];
   }
 
   /** The waits of other threads that went on during this one, each with its share. Undefined if too little was followed. */
@@ -105,17 +110,35 @@ export class Places {
     return [...followed.meanwhile].map(([other, ns]) => [other, ns / followed.ns]);
   }
 
-  private siteAt(stack: number, evidenceIndex: number): WaitSite {
-    this.siteRows.key[0] = stack;
-    this.siteRows.key[1] = evidenceIndex;
-    const index = this.siteRows.find();
-    if (!this.sites[index]) {
-      const evidence = this.profile.evidence[evidenceIndex];
-      const resource = this.profile.resources[evidence.resource];
-      const facts = stackFactsOf(this.profile, stack);
-      this.sites[index] = { stack, evidence, resource, facts, reading: readWait(evidence, resource, facts) };
-    }
-    return this.sites[index];
+  private add(thread: number, site: WaitSite): Place {
+    const place = {
+      index: this.all.length,
+      thread,
+      site,
+      blockedNs: 0,
+      count: 0,
+      longestNs: 0,
+      wakers: undefined,
+      onPathsNs: 0,
+      isInEarlyRequest: false,
+    };
+    this.all.push(place);
+    return place;
+  }
+
+  private otherSite(stack: number, evidence: number): WaitSite {
+    this.otherSiteRows.key[0] = stack;
+    this.otherSiteRows.key[1] = evidence;
+    const other = this.otherSiteRows.find();
+    this.otherSites[other] ??= this.newSite(stack, evidence);
+    return this.otherSites[other];
+  }
+
+  private newSite(stack: number, evidenceIndex: number): WaitSite {
+    const evidence = this.profile.evidence[evidenceIndex];
+    const resource = this.profile.resources[evidence.resource];
+    const facts = stackFactsOf(this.profile, stack);
+    return { stack, evidence, resource, facts, reading: readWait(evidence, resource, facts) };
   }
 
   /** When a large pool wakes at once, only some of its waits are sampled. The others were as long as those. */

@@ -15,6 +15,8 @@ const LEAST_LEADING_SHARE = 0.8;
 /** By a follower's wait for the lock, the wait of the one who leads. */
 export function findLeaders(places: Places): Map<Place, Place> {
   const { profile } = places;
+  const leaders = new Map<Place, Place>();
+  if (!places.all.some(({ site }) => site.reading.reason === 'lock')) return leaders;
   const ownFunctions = ownFunctionLister(profile);
   /** The function that asks for the lock, be it through a library, is the one that goes on to wait. */
   const isNextStep = (lockStack: number, waitStack: number): boolean => {
@@ -26,7 +28,6 @@ export function findLeaders(places: Places): Map<Place, Place> {
   };
   const byStack = (members: readonly Place[]): Place[][] => [...groupBy(members, ({ site }) => site.stack).values()];
 
-  const leaders = new Map<Place, Place>();
   const outOfRequests = places.all.filter((place) => !isInRequest(place));
   for (const pool of groupBy(outOfRequests, ({ thread }) => poolKey(profile.threads[thread])).values()) {
     const queues = byStack(pool.filter(({ site }) => site.reading.reason === 'lock'));
