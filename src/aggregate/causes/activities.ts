@@ -1,11 +1,13 @@
 /** The nodes of the graph: what threads do, grouped so that no function's name has a say in the groups. */
 import { RowStore } from '../../base/row-store';
+import { STEPS_BETWEEN_YIELDS, type Work } from '../../base/slices';
 import { Tally } from '../../base/tally';
 import { BLOCKED, NONE, type Profile, type Wait, type WaitReason } from '../../profile/model';
 import { codeLayers } from '../meaning/function-ranks';
 import { spinFinder } from '../meaning/spinning';
 import { entryOf, perStackTable } from '../rows/memo';
 import { sampleTimes } from '../rows/metrics';
+import { contextOf } from '../tables/filter';
 import { isCallSite } from '../tables/locks';
 import { groupKey } from '../tables/threads';
 import { calleeKey, calleesOf } from './callees';
@@ -67,10 +69,7 @@ export class Activities {
   private readonly lockRoles: readonly number[];
 
   /** `context` is the profile before it was filtered. */
-  constructor(
-    readonly context: Profile,
-    chosen: Profile,
-  ) {
+  private constructor(readonly context: Profile) {
     const pools = new Map<string, number>();
     this.pools = context.threads.map((thread, index) =>
       entryOf(pools, groupKey(thread, index, 'pool'), () => pools.size),
@@ -80,11 +79,21 @@ export class Activities {
     this.spinsOn = spinFinder(context);
     this.functions = innermostFunctions(context);
     this.lockRoles = lockRolesOf(context);
-    this.addSamples(context, 'all');
-    this.addSamples(chosen, 'chosen');
-    this.addTasks(context, 'all');
-    this.addTasks(chosen, 'chosen');
-    this.addKernelLocks(chosen);
+  }
+
+  static *gather(chosen: Profile): Work<Activities> {
+    const context = contextOf(chosen);
+    const activities = new Activities(context);
+    const times = yield* timeOverAllWindows(context);
+    yield* activities.addSamples(times, 'all');
+    yield* activities.addSamples(
+      chosen.samples === context.samples ? times : yield* timeOverAllWindows(chosen),
+      'chosen',
+    );
+    activities.addTasks(context, 'all');
+    activities.addTasks(chosen, 'chosen');
+    activities.addKernelLocks(chosen);
+    return activities;
   }
 
   get all(): Activity[] {
@@ -143,14 +152,14 @@ export class Activities {
     return entryOf(this.byKey, key, () => ({ doing, on, all: new Portion(), chosen: new Portion() }));
   }
 
-  private addSamples(profile: Profile, portion: 'all' | 'chosen'): void {
-    const { keys, values, length } = timeOverAllWindows(profile);
+  private *addSamples({ keys, values, length }: RowStore, portion: 'all' | 'chosen'): Work<void> {
     const [[thread, stack, wait, evidence], [times]] = [keys, values];
     for (let row = 0; row < length; row++) {
+      if (row % STEPS_BETWEEN_YIELDS === 0) yield;
       const activity = this.of(thread[row], stack[row], wait[row]);
       activity[portion].add(thread[row], stack[row], wait[row], times[row]);
       if (activity.doing === 'poll')
-        activity.watchesClients ||= profile.evidence[evidence[row]]?.watches?.some(
+        activity.watchesClients ||= this.context.evidence[evidence[row]]?.watches?.some(
           (each) => each === 'accepted' || each === 'listening',
         );
     }
@@ -176,11 +185,12 @@ export class Activities {
 }
 
 /** By thread, stack, wait and evidence. A steady program repeats most of its rows in every window. */
-function timeOverAllWindows(profile: Profile): RowStore {
+function* timeOverAllWindows(profile: Profile): Work<RowStore> {
   const { thread, stack, wait, evidence, length } = profile.samples;
   const times = sampleTimes(profile);
   const rows = new RowStore(4, 1, length);
   for (let row = 0; row < length; row++) {
+    if (row % STEPS_BETWEEN_YIELDS === 0) yield;
     if (times[row] <= 0) continue;
     rows.key[0] = thread[row];
     rows.key[1] = stack[row];

@@ -1,11 +1,11 @@
 /** Follows each wait to its end, and weighs the ends by the delay that they cause to work. */
+import { atOnce } from '../../base/slices';
 import { sum, sumOf, Tally } from '../../base/tally';
 import { NONE, type Profile, type Wait } from '../../profile/model';
 import { hopsTo } from '../requests/parts';
 import { RequestSample } from '../requests/sample';
 import { entryOf } from '../rows/memo';
 import { withTasksAsSamples } from '../rows/task-samples';
-import { contextOf } from '../tables/filter';
 import { type ThreadGroup, threadGroups } from '../tables/threads';
 import { Activities, type Activity, FOR_OTHER_THREADS, isForCpu } from './activities';
 import { type Link, Links } from './links';
@@ -68,7 +68,7 @@ export class Causes {
 
   constructor(
     readonly profile: Profile,
-    readonly activities = new Activities(contextOf(profile), profile),
+    readonly activities = atOnce(Activities.gather(profile)),
   ) {
     this.context = activities.context;
     this.links = new Links(this.activities);
@@ -148,7 +148,7 @@ export class Causes {
   private addJob(): void {
     const { threads, waits, meta } = this.context;
     const isFirst = (thread: number): boolean => threads[thread].tid === meta.commandPid;
-    if (!threadGroups(this.profile).some((group) => isFirst(group.threads[0]))) return;
+    if (meta.commandPid === undefined || !threadGroups(this.profile).some((group) => isFirst(group.threads[0]))) return;
     for (const activity of this.activities.all) {
       const isParent = isForChild(activity);
       const own = (isParent ? activity.all : activity.chosen).where(

@@ -7,7 +7,6 @@ import { Activities, FOR_OTHER_THREADS } from '../causes/activities';
 import { type Cause, Causes, lockOf, type Victim } from '../causes/causes';
 import { bucketsByEndpoint } from '../requests/latencies';
 import { metricOf } from '../rows/metrics';
-import { contextOf } from '../tables/filter';
 import type { Hotspot } from '../tables/hotspots';
 import { sumSplits, threadGroups } from '../tables/threads';
 import type { Candidate, FindingKind } from './candidate';
@@ -291,7 +290,7 @@ function* candidatesOf(profile: Profile): Work<Candidate[]> {
   const { name, unit } = metricOf(profile);
   // Whoever picks the CPU time out of a wall-time recording has not asked about waits.
   if (unit === 'nanoseconds' && name !== 'cpu' && profile.waits.length > 0) {
-    const activities = new Activities(contextOf(profile), profile);
+    const activities = yield* Activities.gather(profile);
     yield;
     const causes = new Causes(profile, activities);
     yield;

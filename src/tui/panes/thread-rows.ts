@@ -4,6 +4,7 @@ import { containerLabel, sumSplits, type ThreadRow, threadTable } from '../../ag
 import { sumOf } from '../../base/tally';
 import { plural } from '../../base/text/quantities';
 import { NONE } from '../../profile/model';
+import { threadCountOf } from '../../profile/thread-count';
 import { isMostlyIdle, lifeNs } from '../../report/views/thread-columns';
 import { derived } from '../model/derived';
 import type { Scene } from '../model/pane';
@@ -21,6 +22,8 @@ const ROOMY_HEIGHT = 30;
 const LEAST_IDLERS = 2;
 /** So do threads with less than this share of their siblings' time. */
 const BRIEF_SHARE = 0.002;
+/** A larger pool stays closed until it is opened, since each new picture would make a row for every thread. */
+const MOST_THREADS_UNASKED = 500;
 
 interface Group extends ThreadRow {
   readonly level: Level;
@@ -112,6 +115,11 @@ function withIdlersGathered(groups: readonly Group[]): readonly Group[] {
   ];
 }
 
+function startsOpen(profile: FilteredProfile, { level, threads }: Group, siblingCount: number): boolean {
+  if (level !== 'pool') return level !== 'idlers';
+  return siblingCount === 1 && threadCountOf(profile, threads) <= MOST_THREADS_UNASKED;
+}
+
 export function threadSort({ state }: Subject): Sort {
   return state.sorts.threads ?? { column: 'value', reversed: false };
 }
@@ -136,7 +144,7 @@ export function threadRows(subject: Scene): ThreadOutlineRow[] {
       const open =
         level === 'thread'
           ? undefined
-          : isExpanded(subject.state, 'threads', key, level !== 'idlers' && (level !== 'pool' || groups.length === 1));
+          : isExpanded(subject.state, 'threads', key, startsOpen(profile, group, groups.length));
       return [
         { ...group, key, depth, open, scope, selection },
         ...(open ? outline(membersOf(profile, group), depth + 1, isLow && level !== 'idlers') : []),
