@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { type Size, span } from './drawing/line';
 import type { Theme } from './drawing/theme';
+import { MAX_STEPS } from './model/derived';
 import type { Frame, Screen } from './screen';
 import type { Input } from './terminal/input';
 
@@ -14,8 +15,6 @@ export interface PacedScreen extends Screen {
 }
 
 const QUIET_MS = 500;
-/** A live profile may be replaced between the steps, and the work then begins again. */
-const MAX_STEPS = 20;
 
 /** Keeps a screen responsive on a large profile: it says at once that a slow key was seen, and works ahead in pauses. */
 export class Pacer extends EventEmitter<{ change: [] }> implements Screen {

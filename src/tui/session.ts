@@ -10,7 +10,7 @@ import { hint } from './drawing/bar';
 import { block, type Size, span } from './drawing/line';
 import type { Theme } from './drawing/theme';
 import { drawFrame } from './frame';
-import { deriveFor } from './model/derived';
+import { deriveFor, MAX_STEPS, STEP_MS } from './model/derived';
 import { keyOf } from './model/keys';
 import type { Feed } from './model/pane';
 import { isLarge, metricChoices, type Subject, viewsOf } from './model/shown';
@@ -43,9 +43,6 @@ const OUTPUT_REDRAW_MS = 200;
 /** A live profile that takes longer than this to draw is replaced less often, so that keys still get their turn. */
 const EASY_DRAW_MS = 60;
 const REST_PER_DRAW = 10;
-/** A large profile is worked out in steps before it is shown, and keys are read between them. */
-const STEP_MS = 5;
-const MAX_STEPS = 20;
 
 /** Every view, and the flame graph in each metric and upside down. */
 function likelyNext({ feed }: Subject): Partial<UiState>[] {

@@ -1,6 +1,11 @@
 /** Remembers what the panes work out, and lets that work be done a little at a time. */
 import type { Work } from '../../base/slices';
 
+/** A large profile is worked out in steps of this length, and keys are read between them. */
+export const STEP_MS = 5;
+/** What has been worked out may be dropped between steps, as when a live profile is replaced. The rest is then done at once. */
+export const MAX_STEPS = 200;
+
 const REMEMBERED_RESULTS = 16;
 const results = new WeakMap<object, Map<string, unknown>>();
 
