@@ -1,6 +1,7 @@
 import { closeSync } from 'node:fs';
 import { errorMessage } from '../../base/errors';
 import type { Notice } from '../../base/notices';
+import type { Located } from '../../binary/symbols/opener/protocol';
 import type { FileRuntime } from '../../binary/symbols/runtime-protocol';
 import type { Symbolizer } from '../../binary/symbols/symbolizer';
 import type { UnwindTable } from '../../binary/unwind/table-format';
@@ -10,6 +11,7 @@ import type { StackMaps } from '../../loader/stack-maps';
 import type { StoredTable } from '../../loader/table-store';
 import { explainFileRefusal } from '../../system/host/preflight';
 import { type IdRange, MAX_FILE_ID, nextFreeIds } from './file-ids';
+import { FileQueue } from './file-queue';
 import type { Roots } from './roots';
 
 export interface CodeFile {
@@ -45,13 +47,17 @@ function remedyFor(code: string): string {
   return REMEDIES[code] ?? `Opening it failed with ${code}.`;
 }
 
-/** The files that the kernel has announced: opens each at once, and gives the kernel its unwind table. */
+/** The files that the kernel has announced: opens each while its process lives, and gives the kernel its unwind table. */
 export class FileRegistry {
   announcedCount = 0;
   private readonly files = new Map<number, CodeFile>();
   private readonly loading = new Set<Promise<void>>();
   /** The files that no stack has run through yet. One that is open has a function that reads it. */
   private readonly unwanted = new Map<number, (() => void) | undefined>();
+  /** Hundreds at once would hold up the opener, where each would seem stuck and be tried in every other way too. */
+  private readonly listedToOpen = new FileQueue(4);
+  /** The reader takes one at a time, and the others are on their way to it or from it. */
+  private readonly toRead = new FileQueue(3);
   private readonly failureCounts = new Map<number, number>();
   private freeIds: IdRange = { first: 1, last: MAX_FILE_ID };
   private noticeCount = 0;
@@ -91,7 +97,8 @@ export class FileRegistry {
 
   /** Most of a large program's libraries are never on a stack, and reading them would hold up those that are. */
   want(id: number): void {
-    if (this.unwanted.size === 0) return;
+    this.listedToOpen.noteDemand(id);
+    this.toRead.noteDemand(id);
     const read = this.unwanted.get(id);
     this.unwanted.delete(id);
     read?.();
@@ -163,7 +170,7 @@ export class FileRegistry {
     opened?: { fd: number; rootFd?: number; isCopy?: boolean },
   ): Promise<void> {
     const { id } = announced;
-    const loaded = await this.symbolizer.addFile({ id, path: file.path, ...opened });
+    const loaded = await this.toRead.run(id, () => this.symbolizer.addFile({ id, path: file.path, ...opened }));
     if (this.closed) return;
     const isRuntimes = MEMORY_FILE.test(file.path) || PE_FILE.test(file.path);
     if (!loaded) return this.publish(id, file, isRuntimes ? FILE_HOLDS_JIT_CODE : FILE_UNREADABLE);
@@ -194,12 +201,9 @@ export class FileRegistry {
     announced: AnnouncedFile,
   ): Promise<{ fd: number; rootFd?: number; isCopy?: boolean } | { failure: string }> {
     const rootFd = this.roots.fdOf(announced.origin);
-    const located = await this.symbolizer.opener.locateMapped({
-      ...announced,
-      tid: announced.origin.tid,
-      rootFd,
-      expected: announced,
-    });
+    const locate = (): Promise<Located> =>
+      this.symbolizer.opener.locateMapped({ ...announced, tid: announced.origin.tid, rootFd, expected: announced });
+    const located = await (announced.isOnlyListed ? this.listedToOpen.run(announced.id, locate) : locate());
     return 'fd' in located
       ? { fd: located.fd, rootFd: located.inHostRoot ? this.roots.ownFd : rootFd, isCopy: located.isCopy }
       : located;
