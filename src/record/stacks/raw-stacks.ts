@@ -16,14 +16,13 @@ import { readU64 } from '../../loader/bytes';
 import type { FileRegistry } from './file-registry';
 import { type MappingList, MappingLists } from './mapping-lists';
 import type { RuntimeProcesses } from './runtime-processes';
+import { joinPages, type StackPage, StackPages } from './stack-pages';
 
-/** Copies that wait for a table may take this much. Later ones keep only the frames that the kernel found. */
-const MAX_HELD_BYTES = 48 << 20;
 /** Records whose stack was never announced, because a ring buffer was full, are dropped after this many drains. */
 const MAX_ORPHAN_DRAINS = 3;
 
 interface Copy {
-  readonly pages: { address: number; bytes: Buffer }[];
+  readonly pages: StackPage[];
   /** Where the kernel's walk stopped. It is newer than the list. */
   lastMapping?: CodeMapping;
   listed?: MappingList;
@@ -39,7 +38,7 @@ interface Copy {
 export class RawStacks {
   private readonly copies = new Map<number, Copy>();
   private readonly lists = new MappingLists();
-  private heldBytes = 0;
+  private readonly pages = new StackPages();
 
   constructor(
     private readonly files: FileRegistry,
@@ -50,12 +49,12 @@ export class RawStacks {
   addRecord(bytes: Buffer, at: number): void {
     const type = bytes.readUInt32LE(at);
     if (type === RECORD_RAW_PAGE) {
-      if (this.heldBytes >= MAX_HELD_BYTES) return;
       const start = at + RawPageRecord.bytes;
-      const address = readU64(bytes, at + RawPageRecord.address);
-      const page = { address, bytes: Buffer.from(bytes.subarray(start, start + PAGE_BYTES)) };
-      this.copyOf(readU64(bytes, at + RawPageRecord.id)).pages.push(page);
-      this.heldBytes += PAGE_BYTES;
+      const page = this.pages.hold(
+        readU64(bytes, at + RawPageRecord.address),
+        bytes.subarray(start, start + PAGE_BYTES),
+      );
+      if (page) this.copyOf(readU64(bytes, at + RawPageRecord.id)).pages.push(page);
     } else if (type === RECORD_RAW_MAPPING) {
       const mapping = readRawMappingRecord(bytes, at);
       this.copyOf(mapping.id).lastMapping = mapping;
@@ -81,7 +80,7 @@ export class RawStacks {
     for (const [id, copy] of this.copies) {
       const isWhole = copy.registers && copy.onUnwound;
       if (isWhole ? !this.unwind(copy) : copy.drainsAlone++ < MAX_ORPHAN_DRAINS) continue;
-      this.heldBytes -= copy.pages.length * PAGE_BYTES;
+      for (const page of copy.pages) this.pages.release(page);
       this.copies.delete(id);
     }
   }
@@ -127,12 +126,4 @@ export class RawStacks {
     copy.onUnwound?.(stack);
     return true;
   }
-}
-
-/** A page that could not be read is filled with what can be no return address. */
-function joinPages(pages: Copy['pages']): { memory: Buffer; memoryAddress: number } {
-  const memoryAddress = pages[0]?.address ?? 0;
-  const memory = Buffer.alloc((pages.at(-1)?.address ?? -PAGE_BYTES) + PAGE_BYTES - memoryAddress, 0xff);
-  for (const page of pages) page.bytes.copy(memory, page.address - memoryAddress);
-  return { memory, memoryAddress };
 }
