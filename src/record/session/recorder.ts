@@ -256,7 +256,11 @@ export class Recorder {
     if (pollMs === this.pollMs) return;
     this.pollMs = pollMs;
     clearInterval(this.timer);
-    this.timer = setInterval(() => this.tick().catch((error) => this.fail(error)), pollMs);
+    this.timer = setInterval(() => {
+      this.tick().catch((error) => this.fail(error));
+      // The pause counts from here. Slow polls would otherwise leave no time for the tables whose lack makes them slow.
+      queueMicrotask(() => this.timer?.refresh());
+    }, pollMs);
   }
 
   private async tick(): Promise<void> {

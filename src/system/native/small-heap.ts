@@ -10,6 +10,8 @@ import { returnFreedMemory, trimFreedMemory } from './libc';
 
 const IDLE_MS = 250;
 const GROWTH_WORTH_COLLECTING_BYTES = 8 * 1024 * 1024;
+/** Of the time. A thread that is short of CPU has better uses for it. */
+const MOST_COLLECTING_SHARE = 0.2;
 
 let gc: (() => void) | undefined;
 
@@ -50,11 +52,14 @@ export function keepBusyHeapSmall(): void {
   setFlagsFromString('--heap-growing-percent=30');
   setFlagsFromString('--optimize-for-size');
   let leastBytes = heldBytes();
+  let restsUntilMs = 0;
   setInterval(() => {
     const bytes = heldBytes();
     leastBytes = Math.min(leastBytes, bytes);
-    if (bytes < leastBytes + GROWTH_WORTH_COLLECTING_BYTES) return;
+    const startMs = performance.now();
+    if (bytes < leastBytes + GROWTH_WORTH_COLLECTING_BYTES || startMs < restsUntilMs) return;
     collectGarbage();
+    restsUntilMs = startMs + (performance.now() - startMs) / MOST_COLLECTING_SHARE;
     leastBytes = bytes;
   }, IDLE_MS).unref();
 }
