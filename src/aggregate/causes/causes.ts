@@ -36,7 +36,7 @@ export interface Cause {
   readonly ns: number;
   /** Something shows that it held up work. */
   readonly isSure: boolean;
-  /** Its threads did next to nothing else, and nobody waited for them. */
+  /** Its threads did next to nothing else, and next to nobody waited for them. */
   readonly isBystander: boolean;
 }
 
@@ -215,7 +215,9 @@ export class Causes {
       const life = this.lives.get(thread);
       return !life || life.runningNs <= life.wallNs * QUIET_SHARE;
     };
-    const isAlone = victims.length === 1 && victims[0].chain.length === 0 && !this.awaitedByJob.has(end);
+    // As a program ends, its first thread waits a moment for whichever other is asleep.
+    const isAwaited = sumOf(own.slice(1), (each) => each.ns) > this.context.meta.durationNs * QUIET_SHARE;
+    const isAlone = !isAwaited && victims[0].chain.length === 0 && !this.awaitedByJob.has(end);
     const isBystander = !isSure && (this.isAtRest(end) || (isAlone && victims[0].portion.threads.every(isQuiet)));
     return { end, victims, weightNs: sumOf(victims, (victim) => victim.weightNs), requestNs, ns, isSure, isBystander };
   }

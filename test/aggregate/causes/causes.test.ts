@@ -57,6 +57,19 @@ it('follows a lock to a holder that waits for its client', () => {
   ]);
 });
 
+it.each([
+  [3, false],
+  [200, true],
+])('with %i ms of waiting for a thread that only sleeps, tells of that thread: %s', (ms, isTold) => {
+  const sleeper = { thread: 'metrics', stack: 'report' };
+  const profile = profileOf([
+    { stack: 'main;compute', ms: 1000 - ms },
+    { stack: 'main;finish', ms, wait: 'pipe', waker: sleeper },
+    { ...sleeper, ms: 1000, wait: 'sleep' },
+  ]);
+  expect(findings(profile).some(({ text }) => text.includes('metrics'))).toBe(isTold);
+});
+
 it('says only that a server is idle, whatever its other threads wait for', () => {
   const profile = interpreted([
     { stack: 'serve', ms: 1000, seen: { syscall: 'accept', on: socket('listening') } },
