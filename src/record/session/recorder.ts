@@ -288,7 +288,7 @@ export class Recorder {
     this.collector.closeWindow();
     this.earlyConnections.noteWindowEnd();
     if (this.isRecording) this.tasks.update(true);
-    if (this.collector.mergeLightStacks() || this.hasGatheredIds()) this.freeMergedStacks();
+    if (this.collector.mergeLightStacks() || this.hasGatheredIds()) this.freeUnusedStacks();
     this.reader.noteWindow(this.collector.book.livingThreads);
     this.watchEventLoops();
     this.nextWindowMs = startMs + this.cadence.windowMs(this.collector.recordedNs / 1e6, performance.now() - startMs);
@@ -340,7 +340,7 @@ export class Recorder {
     return performance.now() - this.generationStartMs > GENERATION_MS;
   }
 
-  private freeMergedStacks(): void {
+  private freeUnusedStacks(): void {
     this.generationStartMs = performance.now();
     this.inTurn(() => {
       this.maker.touch(this.collector.collection());
