@@ -100,3 +100,13 @@ export function layoutOf(name: TableName): TableLayout {
 export function columnsOf(profile: Profile, name: TableName): Readonly<Record<string, Int32Array | Float64Array>> {
   return profile[name] as object as Record<string, Int32Array | Float64Array>;
 }
+
+/** The memory of a profile's rows. Empty tables are left out, since profiles share them. */
+export function rowBuffersOf(profile: Profile): ArrayBuffer[] {
+  const columns = TABLE_NAMES.flatMap((name) => {
+    const { keys, values } = layoutOf(name);
+    return Object.keys({ ...keys, ...values }).map((column) => columnsOf(profile, name)[column]);
+  });
+  const filled = [...columns, ...profile.samples.values].filter(({ length }) => length > 0);
+  return filled.map(({ buffer }) => buffer as ArrayBuffer);
+}

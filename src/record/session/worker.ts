@@ -1,7 +1,9 @@
 /** The entry of the thread that owns a recording, so that the main thread is free to draw, or to be profiled. */
 import { parentPort, workerData } from 'node:worker_threads';
 import { errorMessage } from '../../base/errors';
-import { Rpc } from '../../base/rpc';
+import { Rpc, type RpcMessage } from '../../base/rpc';
+import type { Profile } from '../../profile/model';
+import { rowBuffersOf } from '../../profile/tables';
 import { Recorder } from './recorder';
 import type { WorkerCalls, WorkerEvents, WorkerSetup } from './worker-protocol';
 
@@ -19,6 +21,13 @@ function inOrder<Value>(act: (recorder: Recorder) => Value | Promise<Value>, yie
   };
 }
 
+/** A profile's rows are handed over, since sending a copy would hold them three times at once. */
+function send(message: RpcMessage): void {
+  const value = 'value' in message ? message.value : undefined;
+  const isProfile = value instanceof Object && 'samples' in value;
+  parentPort?.postMessage(message, isProfile ? rowBuffersOf(value as Profile) : []);
+}
+
 const calls: WorkerCalls = {
   open: inOrder((recorder) => recorder.title),
   start: inOrder((recorder) => recorder.start()),
@@ -30,7 +39,7 @@ const calls: WorkerCalls = {
   keepMemorySmall: async () => (await import('../../system/native/small-heap')).keepBusyHeapSmall(),
   close: inOrder((recorder) => recorder.close()),
 };
-const main = new Rpc<WorkerEvents>((message) => parentPort?.postMessage(message), calls);
+const main = new Rpc<WorkerEvents>(send, calls);
 parentPort?.on('message', main.receive);
 
 const opening = Recorder.open(options, {

@@ -9,7 +9,9 @@ import { residentBytes } from '../host/resident-memory';
 import { returnFreedMemory, trimFreedMemory } from './libc';
 
 const IDLE_MS = 250;
-const GROWTH_WORTH_COLLECTING_BYTES = 8 * 1024 * 1024;
+const IDLE_GROWTH_BYTES = 2 * 1024 * 1024;
+const BUSY_CHECK_MS = 100;
+const BUSY_GROWTH_BYTES = 6 * 1024 * 1024;
 /** Of the time. A thread that is short of CPU has better uses for it. */
 const MOST_COLLECTING_SHARE = 0.2;
 
@@ -34,7 +36,7 @@ export function keepHeapSmall(): () => void {
   let collectedAtBytes = residentBytes();
   // V8 is slow to notice the large buffers that a file leaves behind, and a quiet process would keep them.
   const timer = setTimeout(() => {
-    if (residentBytes() < collectedAtBytes + GROWTH_WORTH_COLLECTING_BYTES) return;
+    if (residentBytes() < collectedAtBytes + IDLE_GROWTH_BYTES) return;
     collectGarbage();
     collectedAtBytes = residentBytes();
   }, IDLE_MS).unref();
@@ -57,9 +59,9 @@ export function keepBusyHeapSmall(): void {
     const bytes = heldBytes();
     leastBytes = Math.min(leastBytes, bytes);
     const startMs = performance.now();
-    if (bytes < leastBytes + GROWTH_WORTH_COLLECTING_BYTES || startMs < restsUntilMs) return;
+    if (bytes < leastBytes + BUSY_GROWTH_BYTES || startMs < restsUntilMs) return;
     collectGarbage();
     restsUntilMs = startMs + (performance.now() - startMs) / MOST_COLLECTING_SHARE;
     leastBytes = bytes;
-  }, IDLE_MS).unref();
+  }, BUSY_CHECK_MS).unref();
 }
