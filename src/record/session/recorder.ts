@@ -355,10 +355,7 @@ export class Recorder {
     this.losses.reset();
     this.cost.reset();
     this.inTurn(async () => this.notices.trim());
-    if (this.isGenerationOver()) {
-      this.generationStartMs = performance.now();
-      this.inTurn(() => this.maker.beginGeneration());
-    }
+    if (this.isGenerationOver()) this.freeUnusedStacks();
   }
 
   /** The notices are read last, since looking up names can add to them. */
