@@ -8,10 +8,10 @@ import { runInNewContext } from 'node:vm';
 import { residentBytes } from '../host/resident-memory';
 import { returnFreedMemory, trimFreedMemory } from './libc';
 
-const IDLE_MS = 250;
+const CHECK_MS = 250;
 const IDLE_GROWTH_BYTES = 2 * 1024 * 1024;
-const BUSY_CHECK_MS = 100;
-const BUSY_GROWTH_BYTES = 6 * 1024 * 1024;
+/** Less saves a megabyte or two, and lengthens the pauses in draining by half. */
+const BUSY_GROWTH_BYTES = 8 * 1024 * 1024;
 /** Of the time. A thread that is short of CPU has better uses for it. */
 const MOST_COLLECTING_SHARE = 0.2;
 
@@ -39,7 +39,7 @@ export function keepHeapSmall(): () => void {
     if (residentBytes() < collectedAtBytes + IDLE_GROWTH_BYTES) return;
     collectGarbage();
     collectedAtBytes = residentBytes();
-  }, IDLE_MS).unref();
+  }, CHECK_MS).unref();
   return () => timer.refresh();
 }
 
@@ -63,5 +63,5 @@ export function keepBusyHeapSmall(): void {
     collectGarbage();
     restsUntilMs = startMs + (performance.now() - startMs) / MOST_COLLECTING_SHARE;
     leastBytes = bytes;
-  }, BUSY_CHECK_MS).unref();
+  }, CHECK_MS).unref();
 }
