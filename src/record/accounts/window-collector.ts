@@ -74,6 +74,10 @@ export class WindowCollector {
     return rowCountOf(this.ledger.windows);
   }
 
+  noteWatched(): void {
+    this.ledger.noteWatched();
+  }
+
   /** Picks up the target's threads and has the kernel announce the files that they have mapped. */
   findFiles(): void {
     this.programs.sweep(SWEEP_FIND_FILES);

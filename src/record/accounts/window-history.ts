@@ -53,8 +53,10 @@ export function addToRow(rows: RowStore, total: number, count: number, maxNs: nu
 
 const MAX_WINDOWS = 120;
 const MIN_WINDOWS = 4;
-/** Every checkpoint and every refresh of the UI goes through all of them. */
+/** Every checkpoint goes through all of them. */
 const MAX_ROWS = 60_000;
+/** So does every refresh of the live UI, five times as often, and between keys. */
+const MAX_WATCHED_ROWS = 30_000;
 /** Fewer changed rows than this wait until their window merges with another. */
 const SHARE_WORTH_MERGING = 1 / 8;
 
@@ -62,13 +64,18 @@ const SHARE_WORTH_MERGING = 1 / 8;
 export class WindowHistory {
   /** Replaced, never changed, so a snapshot can hold on to it. */
   windows: readonly WindowAmounts[] = [];
+  private maxRows = MAX_ROWS;
+
+  noteWatched(): void {
+    this.maxRows = MAX_WATCHED_ROWS;
+  }
 
   add(startNs: number, endNs: number, rows: RowStore): void {
     const keys = rows.copyKeys();
     const windows = [...this.windows, { startNs, endNs, recordedNs: endNs - startNs, keys, values: rows.copyValues() }];
     // At most two merges for each window added, which spreads out the work when rows do not merge well.
     for (let merges = 0; merges < 2 && windows.length > MIN_WINDOWS; merges++) {
-      if (windows.length <= MAX_WINDOWS && rowCountOf(windows) <= MAX_ROWS) break;
+      if (windows.length <= MAX_WINDOWS && rowCountOf(windows) <= this.maxRows) break;
       const at = leastTelling(windows);
       windows.splice(at, 2, merge(windows.slice(at, at + 2)));
     }

@@ -125,6 +125,11 @@ export class Recorder {
     return { recordedNs, threadCount: book.livingThreads.size, rowCount };
   }
 
+  /** Snapshots will be taken every few seconds, so old windows merge sooner. */
+  noteWatched(): void {
+    this.collector.noteWatched();
+  }
+
   /** Starts the clock, or starts it again after `stop`. A command is launched now, unless it has been. */
   async start(): Promise<void> {
     const launch = await this.subject.prepareLaunch(this.programs.scope);

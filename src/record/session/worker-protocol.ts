@@ -19,7 +19,7 @@ export interface WorkerCalls {
   snapshot(): Promise<Profile>;
   rotate(): Promise<Profile>;
   commandProcesses(): Promise<CommandProcesses | undefined>;
-  /** For a process that is wallprof's own. */
+  /** For the live UI, whose process is wallprof's own. */
   keepMemorySmall(): Promise<void>;
   close(): Promise<void>;
 }

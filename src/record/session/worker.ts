@@ -36,7 +36,10 @@ const calls: WorkerCalls = {
   snapshot: inOrder((recorder) => recorder.snapshot(), true),
   rotate: inOrder((recorder) => recorder.rotate(), true),
   commandProcesses: inOrder((recorder) => recorder.commandProcesses()),
-  keepMemorySmall: async () => (await import('../../system/native/small-heap')).keepBusyHeapSmall(),
+  keepMemorySmall: inOrder(async (recorder) => {
+    recorder.noteWatched();
+    (await import('../../system/native/small-heap')).keepBusyHeapSmall();
+  }),
   close: inOrder((recorder) => recorder.close()),
 };
 const main = new Rpc<WorkerEvents>(send, calls);
